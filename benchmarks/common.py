@@ -1,0 +1,107 @@
+"""What the benchmarks share: the reference settings, scoring, and tables for the manual."""
+
+import argparse
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from evaluation.benchmark_files import read_benchmarks
+from evaluation.benchmarks import Benchmark
+from w2v.api import prepare
+from w2v.corpus.encoding import Corpus
+from w2v.corpus.preparation import Prepared
+from w2v.model import Model
+from w2v.resources import usable_cores
+from w2v.settings import CorpusSettings, Training
+from w2v.training.fitting import fit
+from w2v.training.plan import Plan
+
+REFERENCE = {
+    "dim": 100,
+    "window": 5,
+    "negatives": 5,
+    "epochs": 5,
+    "learning_rate": 0.05,
+    "subsample": 1e-4,
+    "threads": 2,
+    "vectors": "input",
+}
+MIN_COUNT = 5
+W2V = [sys.executable, "-m", "pipelines"]
+
+
+def arguments(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpus", help="a text file")
+    parser.add_argument("sets", nargs="*", help="similarity and analogy files")
+    return parser
+
+
+def benchmark_sets(options: argparse.Namespace) -> list[Benchmark]:
+    return read_benchmarks(options.sets)
+
+
+@contextmanager
+def encoded(source: str, holdout: float = 0) -> Iterator[tuple[Prepared, Corpus]]:
+    settings = CorpusSettings(min_count=MIN_COUNT, holdout=holdout)
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared = prepare(source, settings, Path(scratch))
+        yield prepared, prepared.encode(settings, Path(scratch, "corpus"))
+
+
+def train(corpus: Corpus, **settings: Any) -> Model:
+    return fit(corpus, Plan.of(corpus.vocabulary, Training.parse(settings)))
+
+
+def seconds(model: Model) -> float:
+    return float(model.history.seconds.sum())
+
+
+def quality(model: Model, sets: list[Benchmark]) -> dict[str, float]:
+    return {each.name: each.score(model)[each.name].value for each in sets}
+
+
+def measured(command: list[str], **options: Any) -> tuple[float, float, float]:
+    """A command's seconds, and its peak memory in GB with and without mapped files."""
+    started, resident, own = time.perf_counter(), 0, 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, **options)
+    while process.poll() is None:
+        memory = process.memory_info()
+        resident, own = max(resident, memory.rss), max(own, memory.rss - memory.shared)
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - started, resident / 1e9, own / 1e9
+
+
+class Table:
+    """Prints Markdown, a row at a time."""
+
+    def __init__(self) -> None:
+        self.columns: list[str] = []
+        cpuinfo = Path("/proc/cpuinfo")
+        lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+        names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+        print(f"{(names or [platform.machine()])[0]}, {usable_cores()} cores\n")
+
+    def row(self, values: dict[str, Any]) -> None:
+        if not self.columns:
+            self.columns = list(values)
+            print("|", " | ".join(self.columns), "|\n|" + " --- |" * len(values))
+        print(
+            "|", " | ".join(_cell(values.get(name, "")) for name in self.columns), "|", flush=True
+        )
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"

@@ -1,0 +1,50 @@
+"""Trains variants on one corpus and scores them, on the benchmarks and on held-out data."""
+
+from typing import Any
+
+from common import REFERENCE, Table, arguments, benchmark_sets, encoded, quality, seconds, train
+
+from evaluation.heldout import HeldOut
+from w2v.defaults import TEXT_HOLDOUT
+from w2v.objectives import OBJECTIVES
+
+_ANY_OBJECTIVE = {k: v for k, v in REFERENCE.items() if k not in ("negatives", "learning_rate")}
+SUITES: dict[str, dict[str, dict[str, Any]]] = {
+    "objectives": {
+        name: _ANY_OBJECTIVE | {"objective": name} for name in OBJECTIVES if name != "softmax"
+    },
+    "defaults": {
+        "no settings": {},
+        "`vectors: sum`": {"vectors": "sum"},
+        "CBOW": {"architecture": "cbow"},
+        "CBOW, `vectors: input`": {"architecture": "cbow", "vectors": "input"},
+    },
+    "subwords": {"subwords": REFERENCE | {"subwords": True}},
+    "workers": {f"{n} × 1 thread": REFERENCE | {"workers": n, "threads": 1} for n in (1, 2, 4)},
+}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--suite", choices=SUITES, required=True)
+    options = parser.parse_args()
+    sets, table = benchmark_sets(options), Table()
+    with encoded(options.corpus, TEXT_HOLDOUT) as (prepared, corpus):
+        heldout = HeldOut.of(prepared)
+        for name, settings in SUITES[options.suite].items():
+            model = train(corpus, **settings)
+            scores = heldout.score(model)
+            table.row(
+                {"variant": name, "seconds": seconds(model)}
+                | quality(model, sets)
+                | {"held-out MRR": f"{scores['heldout_mrr'].value:.4f}"}
+                | {"perplexity": scores["heldout_perplexity"].value}
+            )
+        baseline = {"held-out MRR": f"{scores['unigram_mrr'].value:.4f}"}
+        table.row(
+            {"variant": "unigram", "perplexity": scores["unigram_perplexity"].value} | baseline
+        )
+
+
+if __name__ == "__main__":
+    main()

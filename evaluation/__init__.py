@@ -1,0 +1,1 @@
+"""How good a model is: benchmarks, held-out scores, recalibration, drift and the report."""

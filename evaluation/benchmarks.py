@@ -1,0 +1,116 @@
+"""Labelled sets: word similarity, analogies and multiple-choice synonyms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaluation.scores import Score
+from w2v.arrays import Array
+from w2v.model import Model, unit_rows
+
+COSMUL_EPSILON = 1e-6  # as in gensim
+
+
+def _unit_vectors(model: Model, questions: list[tuple[str, ...]]) -> Array:
+    """[questions, words, dim]; NaN for a word that has no vector."""
+    missing = np.full(model.dim, np.nan, np.float32)
+    found = {word: model.get(word) for word in {w for question in questions for w in question}}
+    known = {word: missing if v is None else unit_rows(v) for word, v in found.items()}
+    return np.array([[known[word] for word in question] for question in questions])
+
+
+@dataclass(frozen=True)
+class Similarity:
+    name: str
+    pairs: list[tuple[str, ...]]
+    gold: Array | None  # a plain list of pairs has none
+
+    def cosines(self, model: Model) -> Array:
+        return _unit_vectors(model, self.pairs).prod(axis=1).sum(axis=1)
+
+    def score(self, model: Model) -> dict[str, Score]:
+        if self.gold is None:
+            return {}
+        return {self.name: Score(self.cosines(model), "spearman", self.gold)}
+
+
+@dataclass(frozen=True)
+class Synonyms:
+    name: str
+    questions: list[tuple[str, ...]]  # the word, its synonym, then the wrong choices
+
+    def score(self, model: Model) -> dict[str, Score]:
+        """A question counts if all of its words are known. A tie earns its share."""
+        credit = []
+        for question in self.questions:
+            [[word, *choices]] = _unit_vectors(model, [question])
+            cosines = np.array(choices) @ word
+            best = cosines == cosines.max()
+            credit.append(best[0] / best.sum() if best.any() else np.nan)
+        return {self.name: Score(np.array(credit))}
+
+
+@dataclass(frozen=True)
+class Analogies:
+    name: str
+    questions: list[tuple[str, ...]]  # a is to b as c is to d
+    sections: list[str]
+
+    def score(self, model: Model) -> dict[str, Score]:
+        """Over covered questions, NAME is by 3CosAdd and NAME_3cosmul by 3CosMul.
+
+        NAME_all counts a question with an unknown word as wrong.
+        """
+        found = {word: model.find(word) for word in {w for q in self.questions for w in q}}
+        covered = np.array([all(found[word] is not None for word in q) for q in self.questions])
+        ids = [[found[word] for word in self.questions[at]] for at in np.flatnonzero(covered)]
+        added, multiplied = right = np.full((2, len(covered)), np.nan)
+        if ids:
+            right[:, covered] = _solve(unit_rows(model.vectors), np.array(ids))
+        scores = {
+            self.name: Score(added),
+            f"{self.name}_3cosmul": Score(multiplied),
+            f"{self.name}_all": Score(np.nan_to_num(added), answered=float(covered.mean())),
+        }
+        for section in filter(None, dict.fromkeys(self.sections)):
+            within = np.array(self.sections) == section
+            scores[f"{self.name}/{section}"] = Score(added[within])
+            scores[f"{self.name}/{section}_3cosmul"] = Score(multiplied[within])
+        return scores
+
+
+def _solve(vectors: Array, questions: Array) -> Array:
+    """[2, questions]: whether each rule's best word, other than the three given, is the fourth.
+
+    Sets reuse a few words in many questions, so each word's cosines are taken once a block.
+    """
+    right = np.zeros((2, len(questions)), bool)
+    for block in _blocks_of_few_words(questions, most_words=max(3, (1 << 24) // len(vectors))):
+        words, places = np.unique(questions[block, :3], return_inverse=True)
+        shifted = vectors[words] @ vectors.T
+        shifted += 1
+        shifted /= 2  # 3CosMul needs it, and 3CosAdd ranks the same
+        pair = None
+        for at, (a, b, c) in zip(block, places.reshape(-1, 3).tolist(), strict=True):
+            if pair != (a, b):
+                pair, offset = (a, b), shifted[b] - shifted[a]
+                ratio = shifted[b] / (shifted[a] + COSMUL_EPSILON)
+            for rule, merits in enumerate((offset + shifted[c], ratio * shifted[c])):
+                merits[questions[at, :3]] = -np.inf
+                right[rule, at] = merits.argmax() == questions[at, 3]
+    return right
+
+
+def _blocks_of_few_words(questions: Array, most_words: int) -> list[list[int]]:
+    blocks: list[list[int]] = [[]]
+    words: set[int] = set()
+    for at, given in enumerate(questions[:, :3].tolist()):
+        words.update(given)
+        if len(words) > most_words:
+            blocks.append([])
+            words = set(given)
+        blocks[-1].append(at)
+    return blocks
+
+
+Benchmark = Similarity | Synonyms | Analogies

@@ -1,0 +1,124 @@
+"""Decides whether a model replaces the champion, and replaces it."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from evaluation import soundness
+from evaluation.drift import Drift, drift
+from evaluation.leaderboard import BASELINES, Contestant, baseline_of
+from evaluation.scores import Score
+from evaluation.soundness import Check
+from pipelines.tracking.registry import CHAMPION, MODEL_KEY, PREVIOUS, WITHDRAWN, Registry
+from w2v.alignment import align
+from w2v.errors import UserError
+from w2v.model import Model
+from w2v.storage import read_model, write_model
+
+# Whatever the metric, the first of these that a model has must beat its simplest baseline.
+_SANITY_METRICS = ("validation_mrr", "mrr", "hit_rate_10", "heldout_mrr", "next_word_perplexity")
+
+
+class Verdict(BaseModel):
+    model: str  # the cache entry that was judged
+    text: str
+    refused: bool = False
+    version: str | None = None
+    checks: list[Check] = []
+    drift: Drift | None = None
+
+
+def _beats_baseline(scores: dict[str, Score]) -> Check:
+    metric = next((name for name in _SANITY_METRICS if name in scores), "")
+    baselines = [scores[n] for b in BASELINES if (n := baseline_of(metric, b)) in scores]
+    return soundness.beats_baseline(metric, scores.get(metric), next(iter(baselines), None))
+
+
+def judge(
+    registry: Registry,
+    folder: Path,
+    run_id: str,
+    contestant: Contestant,
+    metric: str,
+    score: Callable[[Model], dict[str, Score]],
+) -> Verdict:
+    """`score` rates the champion on the data that the contestant was rated on."""
+    name, key = contestant.name, folder.name
+    with registry.store.workspace.lock(f"champion-{registry.name}"):
+        current = registry.version(CHAMPION)
+        if current and current.tags.get(MODEL_KEY) == key:
+            text = _crowned(registry, name, current.version)
+            return Verdict(model=key, text=text, version=str(current.version))
+        model = read_model(folder)
+        champion = read_model(registry.folder(current)) if current else None
+        checks = [
+            soundness.finite(model),
+            soundness.not_collapsed(model),
+            _beats_baseline(contestant.scores),
+        ]
+        if any(v.tags.get(MODEL_KEY) == key and WITHDRAWN in v.tags for v in registry.versions()):
+            checks.append(Check("not_withdrawn", False, "It was replaced with `w2v promote`."))
+        if champion:
+            checks += [
+                soundness.same_space(model, champion),
+                soundness.keeps_vocabulary(model, champion),
+            ]
+            if all(check.passed for check in checks):
+                checks.append(
+                    soundness.no_worse(
+                        metric, contestant.scores[metric], score(champion).get(metric)
+                    )
+                )
+        if reasons := [check.finding for check in checks if not check.passed]:
+            stays = f"Version {current.version} stays" if current else "There is no champion yet"
+            text = f"{stays}: {name} was refused. {' '.join(reasons)}"
+            return Verdict(model=key, text=text, refused=True, checks=checks)
+        version, changes = _crown(registry, model, key, run_id, champion, by_hand=False)
+    text = _crowned(registry, name, version)
+    return Verdict(model=key, text=text, version=version, checks=checks, drift=changes)
+
+
+def _crowned(registry: Registry, name: str, version: str) -> str:
+    return f"{name} is the champion: models:/{registry.name}@{CHAMPION}, version {version}."
+
+
+def _crown(
+    registry: Registry, model: Model, key: str, run_id: str, champion: Model | None, by_hand: bool
+) -> tuple[str, Drift | None]:
+    """The model is rotated onto the champion, so that vectors stored by services stay comparable."""
+    if champion and champion.dim == model.dim and (champion.vocabulary.ids(model.words) >= 0).any():
+        model = align(model, champion)
+    with tempfile.TemporaryDirectory() as scratch:
+        write_model(model, Path(scratch))
+        version = registry.register(run_id, Path(scratch), {MODEL_KEY: key})
+    registry.crown(version, by_hand)
+    return version, drift(champion, model) if champion else None
+
+
+def promote(registry: Registry, folder: Path, run_id: str) -> str:
+    """By a person's decision, with no comparison. Returns the version."""
+    with registry.store.workspace.lock(f"champion-{registry.name}"):
+        current = registry.version(CHAMPION)
+        if current and current.tags.get(MODEL_KEY) == folder.name:
+            return str(current.version)
+        champion = None
+        with suppress(UserError):  # this is also the way to replace one that is damaged
+            champion = read_model(registry.folder(current)) if current else None
+        return _crown(registry, read_model(folder), folder.name, run_id, champion, by_hand=True)[0]
+
+
+def roll_back(registry: Registry, version: int | None) -> str:
+    with registry.store.workspace.lock(f"champion-{registry.name}"):
+        versions = {str(v.version): v for v in registry.versions()}
+        number = str(version) if version else registry.aliases().get(PREVIOUS)
+        if number is None or number not in versions:
+            raise UserError(
+                f"`{registry.name}` has no {f'version {version}' if version else 'earlier champion'}. "
+                f"Its versions are: {', '.join(sorted(versions, key=int)) or 'none'}."
+            )
+        read_model(registry.folder(versions[number]))  # services must not be sent to a broken one
+        registry.crown(number, by_hand=True)
+        return number

@@ -1,0 +1,42 @@
+import sys
+
+import typer
+
+from pipelines.cli import projects, queries
+from pipelines.cli.output import complain
+from pipelines.messages import explanation
+
+app = typer.Typer(
+    help="word2vec as a production pipeline. Start with `w2v run`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    projects.run,
+    projects.ui,
+    projects.init,
+    projects.compare,
+    projects.promote,
+    projects.clean,
+):
+    app.command(rich_help_panel="Train")(command)
+for query in (
+    queries.similar,
+    queries.analogy,
+    queries.predict,
+    queries.evaluate,
+    queries.export,
+    queries.recalibrate,
+):
+    app.command(rich_help_panel="Use")(query)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if (message := explanation(error)) is None:
+            raise
+        complain(message)
+        sys.exit(1)

@@ -1,0 +1,179 @@
+"""Commands that train, compare and keep house."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from pipelines.cli.output import complain, print_json, print_leaderboard, say
+from w2v.errors import UserError
+
+if TYPE_CHECKING:
+    from pipelines.workspace import Workspace
+
+Target = Annotated[
+    str | None,
+    Argument(
+        help="A project file, or a file, folder, glob or URL. Default: ./w2v.yaml, or the sample."
+    ),
+]
+
+
+def _workspace() -> "Workspace":
+    """With the runs of dead processes ended."""
+    from pipelines.recovery import recover
+    from pipelines.workspace import Workspace
+
+    workspace = Workspace.current()
+    recover(workspace)
+    return workspace
+
+
+def _trained_workspace() -> "Workspace":
+    from pipelines.results import Results
+
+    workspace = _workspace()
+    if not Results(workspace).references():
+        raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
+    return workspace
+
+
+def run(
+    target: Target = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Any corpus or variant setting."),
+    ] = None,
+    variant: Annotated[list[str] | None, Option(help="Train only this variant or sweep.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print only a list of results.")] = False,
+) -> None:
+    """Train, evaluate and compare. What is cached is not done again."""
+    from pipelines.cli import summary
+    from pipelines.project_file import default_target, load_project, parse_overrides, remember
+    from pipelines.selection import for_cluster, with_variants
+    from w2v.training.workers import cluster_size
+
+    if cluster_size() > 1:
+        from w2v.training.cluster import joined
+    with joined() if cluster_size() > 1 else nullcontext(True) as leads:
+        if not leads:
+            return
+        workspace, target = _workspace(), target or default_target()
+        corpora = load_project(target, workspace, parse_overrides(assignments or []))
+        corpora = for_cluster(with_variants(corpora, variant or []), cluster_size())
+        from pipelines.graph.execute import execute  # after the checks, since it takes seconds
+
+        records, failed = [], False
+        for outcome in execute(workspace, corpora):
+            for warning in outcome.warnings:
+                complain(warning, "Warning")
+            for failure in outcome.failures:
+                complain(failure)
+            if outcome.run is None:
+                failed = True
+            elif as_json:
+                records += summary.records(outcome.run)
+            else:
+                summary.show(outcome.run)
+    if records:
+        print_json(records)
+    if failed:
+        raise typer.Exit(1)
+    remember(target, workspace)
+
+
+def ui(
+    target: Target = None,
+    dagster_port: int = 3000,
+    mlflow_port: int = 5000,
+) -> None:
+    """Start Dagster, with the schedules, and MLflow. Ctrl-C stops both."""
+    from pipelines.graph.build import build_definitions
+    from pipelines.project_file import absolute, load_project, remembered_target
+    from pipelines.servers import HOST, serve
+    from pipelines.tracking.environment import ui_address
+
+    workspace = _workspace()
+    chosen = absolute(target or remembered_target(workspace))
+    build_definitions(workspace, lambda: load_project(chosen, workspace), [])  # mistakes show here
+    os.environ["W2V_MLFLOW_PORT"] = str(mlflow_port)
+    say("Starting…", "dim")
+    addresses = (
+        f"Dagster  http://{HOST}:{dagster_port}\nMLflow   {ui_address()}\nCtrl-C stops both."
+    )
+    serve(workspace, chosen, (dagster_port, mlflow_port), ready=lambda: say(addresses))
+    _workspace()
+
+
+def init(source: Annotated[str, Argument(help="A file, folder, glob or URL.")]) -> None:
+    """Write a commented w2v.yaml for a source."""
+    from evaluation.datasets import is_named
+    from pipelines.project_file import PROJECT_FILE, template
+    from w2v.corpus.sources import find_files
+    from w2v.files import writing
+
+    if Path(PROJECT_FILE).exists():
+        raise UserError(f"{PROJECT_FILE} exists already. Edit it, or move it away first.")
+    if not is_named(source):
+        find_files(source)
+    with writing(Path(PROJECT_FILE)) as file:
+        file.write(template(source).encode())
+    say(f"Wrote {PROJECT_FILE}. Next: w2v run")
+
+
+def compare(
+    corpus: Annotated[str | None, Argument(help="Default: every corpus.")] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Also runs on other versions of the data.")
+    ] = False,
+) -> None:
+    """Show the leaderboard of all runs on the latest data, from MLflow."""
+    from pipelines.comparison import compare_runs
+
+    for name, board, hidden in compare_runs(_trained_workspace(), corpus, everything):
+        say(f"\n{name}, ranked by {board.metric}", "bold")
+        print_leaderboard(board)
+        if hidden:
+            say(f"Runs on other data or with other cleaning: {hidden}. --all shows them.", "dim")
+
+
+def promote(
+    reference: Annotated[
+        str | None, Argument(help="CORPUS/VARIANT, or CORPUS. Default: the latest run's best.")
+    ] = None,
+    rollback: Annotated[
+        bool, Option("--rollback", help="Go back to the previous champion.")
+    ] = False,
+    version: Annotated[int | None, Option(min=1, help="Go to this registered version.")] = None,
+) -> None:
+    """Make a model the champion, or roll the champion back."""
+    from pipelines import champion
+    from pipelines.references import model_folder, variant_result
+    from pipelines.tracking.registry import Registry
+    from pipelines.tracking.store import Store, explained
+
+    workspace = _trained_workspace()
+    result = variant_result(reference, workspace)
+    with explained():
+        registry = Registry(Store(workspace), result.corpus)
+        if rollback or version:
+            number = champion.roll_back(registry, version)
+        else:
+            number = champion.promote(registry, model_folder(result, workspace), result.run_id)
+    say(f"models:/{result.corpus}@champion is now version {number}.")
+
+
+def clean(
+    keep: Annotated[int, Option(min=1, help="Logged models to keep of each variant.")] = 3,
+) -> None:
+    """Remove old cache entries and old models. Scores, and models with an alias, stay."""
+    from pipelines import retention
+
+    workspace = _trained_workspace()
+    before = retention.disk_use(workspace.root)
+    retention.clean(workspace, keep)
+    after = retention.disk_use(workspace.root)
+    say(f"Freed {max(0, before - after) / 1e6:,.1f} MB. The workspace takes {after / 1e6:,.1f} MB.")

@@ -1,0 +1,148 @@
+"""Commands that use a trained model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from pipelines.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from w2v.model import Model
+
+Reference = Annotated[
+    str | None,
+    Option(
+        "--model",
+        help="CORPUS (its champion), CORPUS/VARIANT, a model folder or a vectors file. "
+        "Default: the latest run's best.",
+    ),
+]
+Count = Annotated[int, Option("-k", min=1, help="How many to show.")]
+LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
+
+
+def _open(reference: str | None) -> "Model":
+    from pipelines.references import open_model
+    from pipelines.workspace import Workspace
+
+    return open_model(reference, Workspace.current())
+
+
+def _print_ranked(
+    model: "Model", measure: str, ranked: list[tuple[str, float]], digits: str = ".3f"
+) -> None:
+    labelled = bool(model.vocabulary.lexicon.labels)
+    rows = [
+        [word, *[model.label(word) or ""] * labelled, format(value, digits)]
+        for word, value in ranked
+    ]
+    print_table(["word", *["label"] * labelled, measure], rows, words=1 + labelled)
+
+
+def similar(word: str, model: Reference = None, k: Count = 10) -> None:
+    """Show a word's nearest neighbours."""
+    opened = _open(model)
+    _print_ranked(opened, "cosine", opened.similar(word, k))
+
+
+def analogy(a: str, b: str, c: str, model: Reference = None, k: Count = 10) -> None:
+    """A is to B as C is to what?"""
+    opened = _open(model)
+    _print_ranked(opened, "cosine", opened.analogy(a, b, c, k))
+
+
+def predict(
+    words: Annotated[
+        list[str], Argument(help="Context words, a session so far, or a head and a relation.")
+    ],
+    model: Reference = None,
+    k: Count = 10,
+) -> None:
+    """Show what is likely near these words, by recalibrated probability."""
+    opened = _open(model)
+    kind, ranked = opened.vocabulary.lexicon.kind, opened.recommend(*words, k=k)
+    _print_ranked(opened, "cosine" if kind == "graph" else "probability", ranked, ".4f")
+    if kind == "text":
+        lift = opened.predict(words) / (opened.counts / opened.counts.sum())
+        steady = lift[opened.counts >= min(LEAST_COUNT_FOR_LIFT, opened.counts[len(lift) // 2])]
+        say()
+        _print_ranked(opened, "lift over its frequency", list(steady.nlargest(k).items()), ",.1f")
+
+
+def evaluate(
+    files: Annotated[
+        list[str], Argument(help="Benchmark files, names of standard sets, or lists of pairs.")
+    ],
+    model: Reference = None,
+    as_json: Annotated[bool, Option("--json", help="Print only a list of results.")] = False,
+) -> None:
+    """Score a model, or another tool's vectors, on similarity, analogy or synonym sets."""
+    from math import isfinite
+
+    from evaluation.benchmark_files import read_benchmarks
+    from evaluation.benchmarks import Similarity
+    from evaluation.leaderboard import format_number
+
+    benchmarks, opened = read_benchmarks(files), _open(model)
+    scores: list[dict[str, Any]] = []
+    pairs: list[dict[str, Any]] = []
+    for benchmark in benchmarks:
+        for name, score in benchmark.score(opened).items():
+            scores.append({"name": name, **score.summary(), "questions": len(score.values)})
+        if isinstance(benchmark, Similarity) and benchmark.gold is None:
+            for pair, cosine in zip(
+                benchmark.pairs, benchmark.cosines(opened).tolist(), strict=True
+            ):
+                pairs.append({"name": benchmark.name, "words": pair, "cosine": cosine})
+    if as_json:
+        print_json(
+            [
+                {k: None if isinstance(v, float) and not isfinite(v) else v for k, v in row.items()}
+                for row in scores + pairs
+            ]
+        )
+        return
+    if scores:
+        rows = [
+            [
+                s["name"],
+                *(format_number(s[part], like=1) for part in ("value", "low", "high")),
+                f"{s['coverage']:.0%} of {s['questions']:,}",
+            ]
+            for s in scores
+        ]
+        print_table(["score", "value", "95% from", "to", "coverage"], rows)
+    if pairs:
+        rows = [
+            [*p["words"], f"{p['cosine']:.3f}" if isfinite(p["cosine"]) else "unknown word"]
+            for p in pairs
+        ]
+        print_table(["word", "word", "cosine"], rows, words=2)
+
+
+def export(
+    file: Annotated[
+        Path, Argument(help="NAME.bin is binary, NAME.tsv for the projector, any other text.")
+    ],
+    model: Reference = None,
+    format: Annotated[str | None, Option(help="text, binary or projector.")] = None,
+) -> None:
+    """Write the vectors for gensim, word2vec.c or the TensorBoard projector."""
+    opened = _open(model)
+    opened.export(file, format)
+    say(f"Wrote {len(opened.words):,} vectors to {file}.")
+
+
+def recalibrate(
+    table: Annotated[str, Argument(help="CSV, TSV, JSON Lines or Parquet.")],
+    column: Annotated[str, Option(help="The column of predicted probabilities.")],
+    negative_rate: Annotated[float, Option(help="The share of negatives that training kept.")],
+    output: Annotated[Path, Option(help="Where to write the table.")],
+    encoding: str = "utf-8",
+) -> None:
+    """Correct the predictions of any classifier that was trained on downsampled negatives."""
+    from evaluation.prediction_tables import recalibrate_table
+
+    recalibrate_table(table, column, negative_rate, output, encoding)
+    say(f"Wrote {output}.")

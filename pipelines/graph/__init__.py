@@ -1,0 +1,1 @@
+"""The Dagster side: assets, their checks and resource, jobs and schedules."""

@@ -1,0 +1,87 @@
+"""The user's files as one run sees them: listed once, and told apart by their content."""
+
+import hashlib
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from evaluation.datasets import resolve
+from pipelines.cache import digest
+from pipelines.project import CorpusSpec, named_files
+from pipelines.workspace import Workspace
+from w2v.corpus.cleaning import import_tokenizer
+from w2v.corpus.sources import SourceFile, find_files
+from w2v.errors import UserError
+from w2v.files import read_json, write_json
+
+
+class Inputs:
+    def __init__(self, workspace: Workspace, spec: CorpusSpec) -> None:
+        self.spec, self._memo_file = spec, workspace / "cache" / "digests" / f"{spec.name}.json"
+        self._listings: dict[str, list[SourceFile]] = {}
+        self._stamps: dict[str, str] = {}
+
+    def files(self, *paths: str) -> list[SourceFile]:
+        for path in paths:
+            if path not in self._listings:
+                self._listings[path] = find_files(resolve(path))
+                self._stamps |= {file.name: file.stamp() for file in self._listings[path]}
+        return list({file.name: file for path in paths for file in self._listings[path]}.values())
+
+    @property
+    def source(self) -> list[SourceFile]:
+        return self.files(*self.spec.options.source)
+
+    @property
+    def tokenizer_file(self) -> list[str]:
+        tokenizer = import_tokenizer(self.spec.settings)
+        file = getattr(inspect.getmodule(tokenizer), "__file__", None) if tokenizer else None
+        return [file] if file else []
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any setting, or any file's stamp. It reads no file, so it is cheap."""
+        spec = self.spec
+        settings = [spec.options, spec.settings, *(v.settings for v in spec.variants.values())]
+        paths = [path for each in settings for path in named_files(each.model_dump())]
+        stamps = [(f.name, self._stamps[f.name]) for f in self.files(*paths, *self.tokenizer_file)]
+        return digest([settings, list(spec.variants), stamps])
+
+    @cached_property
+    def _memo(self) -> dict[str, list[str]]:
+        with suppress(OSError, ValueError):
+            return dict(read_json(self._memo_file))
+        return {}
+
+    def digests(self, files: list[SourceFile]) -> list[str]:
+        """Only files whose stamp has changed are read. An ending counts, since it sets the format."""
+        stale = [f for f in files if self._memo.get(f.name, [""])[0] != self._stamps[f.name]]
+        for file in stale:
+            with self.unchanged([file]), file.stored() as stream:
+                content = hashlib.sha256(file.suffix.encode())
+                while block := stream.read(1 << 20):
+                    content.update(block)
+            self._memo[file.name] = [self._stamps[file.name], content.hexdigest()]
+        if stale:
+            write_json(self._memo_file, self._memo)
+        return [self._memo[file.name][1] for file in files]
+
+    def pinned(self, values: dict[str, object]) -> list[object]:
+        """Settings for a cache key: the files that they name count by content, and not by place."""
+        paths = named_files(values)
+        rest = {key: value for key, value in values.items() if not named_files({key: value})}
+        return [rest, self.digests(self.files(*paths))]
+
+    @contextmanager
+    def unchanged(self, files: list[SourceFile]) -> Iterator[None]:
+        """What was read from a changing file must not be cached, nor blamed on its content."""
+        try:
+            yield
+        finally:
+            for file in files:
+                if file.stamp() != self._stamps[file.name]:
+                    raise UserError(
+                        f"{file.name} changed while it was read. Run again once it is complete; "
+                        "the files that were finished are not read again."
+                    )

@@ -1,0 +1,1 @@
+"""The work behind each asset, as cached stages. Nothing here knows Dagster or MLflow."""

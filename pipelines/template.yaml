@@ -1,0 +1,19 @@
+# `w2v run` trains what this file describes, and `w2v ui` shows it.
+# Settings that are left out are chosen from the size of the corpus.
+corpora:
+  NAME:
+    source: SOURCE  # a file, folder, glob or URL, relative to this file
+    # column: text                   # for a table with several text columns
+    # sessions: {session: order_id, item: sku, time: ordered_at}  # for a table of events
+    # min_count: 5                   # rarer words get no vector
+    # phrases: true                  # join collocations, as in new_york
+    # benchmarks: [men, my-pairs.csv]
+    # schedule: "0 3 * * *"          # retrain while `w2v ui` runs, if anything changed
+    # timezone: Europe/Paris
+
+# Each variant is one MLflow run. The best sound one becomes the corpus's champion.
+variants:
+  sgns: {}
+  cbow: {architecture: cbow}
+  # subwords: {subwords: true}            # vectors for unseen and misspelt words
+  # noise: {noise_exponent: [0, 0.5, 1]}  # a list is a sweep

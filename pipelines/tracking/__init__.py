@@ -1,0 +1,1 @@
+"""MLflow: the store, its runs, and its model registry."""

@@ -1,0 +1,143 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+from sklearn.metrics import brier_score_loss, log_loss
+
+from evaluation import soundness
+from evaluation.calibration import calibration_measures
+from evaluation.drift import drift
+from evaluation.heldout import HeldOut
+from evaluation.language_model import histories, kneser_ney, next_word_scores
+from evaluation.recalibration import analyse
+from evaluation.sessions import baseline_scores
+from tests.corpora import model_of, planted_lines
+from w2v.api import prepare
+from w2v.pairs import draw_pairs
+from w2v.settings import CorpusSettings, Training
+from w2v.training.fitting import fit
+from w2v.training.plan import Plan
+
+
+def trained(lines, folder, **settings):
+    corpus_settings = CorpusSettings(tokenized=True, holdout=0.1, min_count=2)
+    prepared = prepare(lines, corpus_settings, folder)
+    corpus = prepared.encode(corpus_settings, folder / "corpus")
+    training = Training(**{"dim": 16, "epochs": 5, "threads": 1} | settings)
+    return fit(corpus, Plan.of(corpus.vocabulary, training)), HeldOut.of(prepared), corpus
+
+
+def skewed_clusters():
+    """Words of very different frequencies, and one in each line that occurs nowhere else."""
+    random = np.random.default_rng(0)
+    words = random.zipf(1.3, size=(6000, 12)) % 30
+    return [[f"once{n}", *(f"c{n % 5}w{word}" for word in line)] for n, line in enumerate(words)]
+
+
+def test_pairs_stay_within_lines_and_favour_near_words():
+    ids = np.tile([*range(20), -1], 2000)
+    pairs = draw_pairs(ids, np.ones(20), window=2, count=20_000)
+    distances = Counter(np.abs(pairs.words - pairs.neighbours).tolist())
+    assert set(distances) == {1, 2}
+    assert distances[1] / distances[2] == pytest.approx(2 * 19 / 18, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "objective", ["negative_sampling", "sampled_logistic", "hierarchical_softmax"]
+)
+def test_scores_are_those_of_predict(tmp_path, objective):
+    model, heldout, _ = trained(skewed_clusters(), tmp_path, objective=objective)
+    table = np.array([model.predict(word) for word in model.words]) * np.exp(
+        heldout.log_keep(model)
+    )
+    table /= table.sum(axis=1, keepdims=True)
+    places, firsts, seconds = heldout.known(model)
+    scores, ranks = heldout.score(model), rankdata(-table, axis=1)[firsts, seconds]
+    assert scores["heldout_mrr"].value == pytest.approx((1 / ranks).sum() / len(heldout), rel=1e-3)
+    assert scores["heldout_perplexity"].value == pytest.approx(
+        np.exp(-np.log(table[firsts, seconds]).mean()), rel=1e-3
+    )
+    assert scores["heldout_perplexity"].coverage == len(places) / len(heldout) < 0.95
+    assert soundness.beats_baseline("mrr", scores["heldout_mrr"], scores["unigram_mrr"]).passed
+
+
+@pytest.mark.parametrize("objective", ["negative_sampling", "nce"])
+def test_the_correction_calibrates_what_raw_scores_do_not(tmp_path, objective):
+    model, heldout, corpus = trained(skewed_clusters(), tmp_path, objective=objective, subsample=0)
+    analysis = analyse(model, heldout, corpus)
+    raw, corrected, baseline = (
+        analysis.measures["all"][m] for m in ("raw", "corrected", "baseline")
+    )
+    assert corrected["perplexity"] == pytest.approx(
+        heldout.score(model)["heldout_perplexity"].value, rel=1e-3
+    )
+    assert corrected["perplexity"] < min(raw["perplexity"], baseline["perplexity"])
+    assert corrected["calibration_error"] < 0.01 < raw["calibration_error"]
+    assert corrected["log_loss"] < baseline["log_loss"]
+    assert analysis.normaliser["median"] == pytest.approx(1, abs=0.2)
+    assert analysis.pmi.correlation > 0.8
+    assert abs(analysis.pmi.mean_gap) < 0.2
+    assert "Use `predict`" in analysis.advice
+
+
+def test_calibration_measures_agree_with_scikit_learn():
+    probabilities, outcomes = np.array([0.1, 0.1, 0.9, 0.9]), np.array([False, True, True, True])
+    assert calibration_measures(probabilities, outcomes) == pytest.approx(
+        {
+            "log_loss": log_loss(outcomes, probabilities),
+            "brier": brier_score_loss(outcomes, probabilities),
+            "calibration_error": 0.25,
+        }
+    )
+
+
+def test_kneser_ney_is_a_distribution_for_any_history():
+    ids = np.random.default_rng(0).integers(-1, 6, 300)
+    assert histories(np.array([1, -1, 2, 3]), np.array([0, 3]), 3).tolist() == [
+        [-1] * 3,
+        [-1, -1, 2],
+    ]
+    for context in ([-1, -1], [-1, 2], [3, 1], [6, 6]):
+        assert kneser_ney(ids, 7, np.tile(context, (7, 1)), np.arange(7)).sum() == pytest.approx(1)
+
+
+def test_both_language_models_near_the_entropy_of_the_source(tmp_path):
+    model, _, corpus = trained(
+        planted_lines(5000), tmp_path, architecture="nnlm", batch_size=64, epochs=2
+    )
+    truth = 60 ** (1 / 8) * 10 ** (
+        7 / 8
+    )  # the first word is free, and the rest keep to its cluster
+    for score in next_word_scores(model, corpus).values():
+        assert truth * 0.97 < score.value < truth * 1.2
+
+
+def test_the_markov_baseline_learns_a_chain_and_popularity_does_not(tmp_path):
+    lines = [[f"i{(start + step) % 100}" for step in range(4)] for start in range(300)]
+    _, _, corpus = trained(lines, tmp_path / "train", epochs=1)
+    asked = prepare(
+        [["i1", "i2"], ["i98", "i99"], ["i5", "new"], ["alone"]],
+        CorpusSettings(holdout=0),
+        tmp_path,
+    ).train
+    scores = baseline_scores(corpus, asked)
+    assert (
+        scores["markov_hit_rate_10"].value == scores["markov_ndcg_10"].value == pytest.approx(2 / 3)
+    )
+    assert scores["popularity_mrr_10"].value < 0.5
+
+
+def test_drift_and_checks_see_what_changed():
+    old, new = model_of("abcd", np.eye(4)), model_of("abe", np.eye(4)[[0, 2, 3]])
+    changes = drift(old, new)
+    assert (changes.new, changes.lost, changes.moved[0], changes.mean_cosine) == (
+        ["e"],
+        ["c", "d"],
+        ("b", 0),
+        0.5,
+    )
+    assert not soundness.keeps_vocabulary(new, old).passed
+    assert soundness.not_collapsed(old).passed
+    assert not soundness.not_collapsed(model_of("abc", np.ones((3, 4)))).passed
+    assert not soundness.finite(model_of("ab", [[1], [np.nan]])).passed

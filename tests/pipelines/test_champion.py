@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+
+import dagster as dg
+import numpy as np
+import pytest
+
+import w2v
+from evaluation.drift import drift
+from pipelines.graph.build import build_definitions
+from pipelines.project_file import load_project
+from pipelines.tracking.store import Store
+from tests.corpora import planted_lines, write_lines
+
+
+def test_a_new_champion_is_rotated_onto_the_old_and_a_rollback_holds(project):
+    old = w2v.load(project.registry.champion_folder())
+    project.add_data(1)
+    project.edit("sgns: {}", "sgns: {seed: 2}")
+    [result] = project.run()
+    assert project.registry.aliases() == {"champion": "2", "previous": "1"}
+    new, unrotated = w2v.load(project.registry.champion_folder()), w2v.load(result["model"])
+    assert drift(old, new).mean_cosine > 0.85 > 0.5 > drift(old, unrotated).mean_cosine
+    np.testing.assert_allclose(new.predict("c0w0"), unrotated.predict("c0w0"), rtol=1e-3)
+    assert "Most moved" in (project.workspace / "reports/toy.html").read_text()
+
+    project.w2v("promote", "toy", "--rollback")
+    assert "replaced with `w2v promote`" in project.w2v("run")
+    assert project.registry.aliases() == {"champion": "1", "previous": "2"}
+
+
+def shuffle_words(project):
+    write_lines(
+        project.folder / "data/0.txt", np.random.default_rng(0).permuted(planted_lines()).tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (shuffle_words, "not clearly better than the baseline"),
+        (lambda project: project.add_data(0, clusters=3), "lacks 30 of the champion's 60 words"),
+        (
+            lambda project: project.edit("sgns: {}", "sgns: {learning_rate: 0.0005}"),
+            "clearly worse",
+        ),
+    ],
+    ids=["shuffled", "shrunk", "worse"],
+)
+def test_a_bad_night_leaves_the_champion(project, change, reason):
+    change(project)
+    assert reason in project.w2v("run")
+    assert project.registry.aliases() == {"champion": "1"}
+
+
+def test_another_dimension_needs_a_person(project):
+    project.edit("dim: 16", "dim: 12")
+    assert "w2v promote" in project.w2v("run")
+    assert project.registry.aliases() == {"champion": "1"}
+    project.w2v("promote", "toy/sgns")
+    assert w2v.load(project.registry.champion_folder()).dim == 12
+
+
+def test_a_warm_start_from_the_champion_is_cached_like_any_run(project):
+    project.edit("sgns: {}", "sgns: {warm_start: champion, seed: 5}")
+    old = w2v.load(project.registry.champion_folder())
+    assert drift(old, w2v.load(project.run()[0]["model"])).mean_cosine > 0.9
+    assert project.run()[0]["cached"]
+
+
+def test_the_champion_serves_from_its_own_copy_of_the_code(original):
+    program = """
+import json, mlflow, pandas, sys
+model = mlflow.pyfunc.load_model("models:/toy@champion")
+rows = pandas.DataFrame({"text": ["C1W1", "c1w1, c1w2 zebra", "zebra"]})
+answers = [model.predict(rows, {"task": task, "k": 3}).to_dict("list") for task in ("similar", "predict")]
+print(json.dumps([*answers, sys.modules["w2v"].__file__]))
+"""
+    environment = {
+        "MLFLOW_TRACKING_URI": Store(original.workspace).uri,
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], env=environment, cwd=original.folder
+    )
+    similar, predicted, code = json.loads(output)
+    model = w2v.load(original.first["model"])
+    assert code.startswith(str(original.workspace.root))
+    assert similar["known"] == [True, True, False]
+    assert similar["vector"][0] == model["c1w1"].tolist()
+    assert (similar["vector"][2], similar["words"][2]) == ([0] * 16, [])
+    assert similar["words"][0] == [word for word, _ in model.similar("c1w1", 3)]
+    assert predicted["scores"][1] == pytest.approx(
+        model.predict("c1w1", "c1w2").nlargest(3).tolist()
+    )
+
+
+def test_a_schedule_skips_retrains_and_bounds_the_disk(project):
+    def corpora():
+        return load_project(str(project.folder / "w2v.yaml"), project.workspace)
+
+    definitions = build_definitions(project.workspace, corpora, [])
+    schedule, job = (
+        definitions.resolve_schedule_def("train_toy_schedule"),
+        definitions.resolve_job_def("train_toy"),
+    )
+    project.run()
+    with project.workspace.dagster() as instance:
+        context = dg.build_schedule_context(instance)
+        for seed in (1, 2, 3):
+            assert "Neither the data nor" in schedule(context).skip_message
+            project.add_data(seed)
+            assert isinstance(schedule(context), dg.RunRequest)
+            job.execute_in_process(instance=instance, tags={"dagster/schedule_name": schedule.name})
+        project.edit("epochs: 3", "epochs: 4")
+        assert isinstance(schedule(context), dg.RunRequest)
+    # The run by hand stays, with the newest scheduled one and the one that is `previous`.
+    assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 3
+    assert len(list(project.workspace.root.glob("cache/model/*"))) == 2
+    assert sorted(int(version.version) for version in project.registry.versions()) == [1, 3, 4]
+
+
+def test_cleaning_keeps_aliases_and_the_latest_run(project):
+    for seed in (2, 3):
+        project.run("--set", f"seed={seed}")
+    project.w2v("clean", "--keep", 1)
+    assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 2
+    assert len(list(project.workspace.root.glob("cache/model/*"))) == 1
+    assert "c0w" in project.w2v("similar", "c0w0", "--model", "toy")
+    assert project.run("--set", "seed=3")[0]["cached"]
+    assert project.w2v("compare").count("sgns seed=") == 3

@@ -1,0 +1,162 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import w2v
+from pipelines.stages import words
+from pipelines.tracking.store import Store
+
+
+def start(project, *arguments):
+    command = [sys.executable, "-m", "pipelines", "run", "--json", *arguments]
+    return subprocess.Popen(
+        command, cwd=project.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+
+
+def stop_in_training(project, number):
+    project.edit("epochs: 3", "epochs: 1500")
+    with start(project) as process:
+        while not list(project.workspace.root.glob("checkpoints/checkpoint-*")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(number)
+        return process.communicate()[1].decode(), process.returncode
+
+
+def test_after_a_kill_the_run_is_failed_and_training_resumes(project):
+    stop_in_training(project, signal.SIGKILL)
+    assert project.mlflow_runs()[0].info.status == "RUNNING"
+    project.w2v("compare")
+    assert project.mlflow_runs()[0].info.status == "FAILED"
+    assert project.dagster_runs()[0].is_failure
+    project.run()
+    with project.workspace.dagster() as instance:
+        logs = instance.all_logs(project.dagster_runs()[0].run_id)
+    assert any("Resuming from a checkpoint" in entry.user_message for entry in logs)
+    assert "c0w0" in w2v.load(project.registry.champion_folder())
+
+
+def test_ctrl_c_ends_the_run_in_both_stores(project):
+    assert stop_in_training(project, signal.SIGINT) == ("", 130)
+    assert project.mlflow_runs()[0].info.status == "KILLED"
+    assert project.dagster_runs()[0].is_finished
+
+
+def test_two_first_runs_at_once_train_one_model(project):
+    shutil.rmtree(project.workspace.root)
+    processes = [start(project), start(project)]
+    first, second = (json.loads(process.communicate()[0])[0] for process in processes)
+    assert first["run_id"] == second["run_id"]
+    assert first["cached"] != second["cached"]
+    assert project.registry.aliases() == {"champion": "1"}
+
+
+def test_a_copy_leaves_the_original_alone(project, original):
+    def listing():
+        return {
+            file: file.stat().st_mtime_ns for file in (original.workspace / "mlflow").rglob("*")
+        }
+
+    before = listing()
+    project.add_data(1)
+    project.run()
+    project.w2v("clean", "--keep", 1)
+    assert listing() == before
+    assert all(project.workspace.root.as_uri() in v.source for v in project.registry.versions())
+
+
+def test_damaged_cache_entries_are_made_again(project, original):
+    for file in project.workspace.root.glob("cache/*/*/*"):
+        if file.name in ("train.i32", "inputs.npy"):
+            file.write_bytes(bytes(file.stat().st_size))
+    assert "damaged" in project.w2v("similar", "c0w0", status=1)
+    [result] = project.run()
+    assert np.array_equal(
+        w2v.load(result["model"]).vectors, w2v.load(original.first["model"]).vectors
+    )
+
+
+def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch):
+    tokenise = words.tokenise_file
+
+    def tokenise_while_it_grows(file, *rest):
+        tokens = tokenise(file, *rest)
+        Path(file.path).write_text(Path(file.path).read_text() + "c0w0 c0w1\n")
+        return tokens
+
+    project.add_data(1)
+    monkeypatch.setattr(words, "tokenise_file", tokenise_while_it_grows)
+    assert "1.txt changed while it was read" in project.w2v("run", status=1)
+    assert len(list(project.workspace.root.glob("cache/file/*"))) == 1
+
+
+def test_a_disk_that_fills_during_promotion_loses_nothing(project, monkeypatch):
+    log_model = Store.log_model
+
+    def until_full(store, run_id, folder, path):
+        log_model(store, run_id, folder, path)
+        if path != "model":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    project.add_data(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "log_model", until_full)
+        assert "The disk is full" in project.w2v("run", status=1)
+    assert project.registry.aliases() == {"champion": "1"}
+    assert project.run()[0]["cached"]
+    assert project.registry.aliases()["champion"] == "2"
+
+
+def test_an_unreachable_tracking_server_is_named_without_its_password(project, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(
+            "MLFLOW_TRACKING_URI", f"http://me:s3cret@127.0.0.1:{closed.getsockname()[1]}"
+        )
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        output = project.w2v("run", status=1)
+    assert "MLflow at http://***@127.0.0.1" in output
+    assert "s3cret" not in output
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "cache"])
+def test_a_folder_of_the_users_never_becomes_a_workspace(empty, name):
+    (empty.workspace / name).mkdir(parents=True)
+    assert "holds other files" in empty.w2v("run", status=1)
+
+
+def test_the_same_command_trains_under_torchrun(project):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "pipelines", "run", "--json"]
+    launched = {"TORCHELASTIC_RUN_ID": "test", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+    launched |= {
+        "WORLD_SIZE": "2",
+        "LOCAL_WORLD_SIZE": "1",
+        "LOCAL_RANK": "0",
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    ranks = [
+        subprocess.Popen(
+            command,
+            cwd=project.folder,
+            env=os.environ | launched | {"RANK": rank},
+            stdout=subprocess.PIPE,
+        )
+        for rank in "01"
+    ]
+    leader, follower = (rank.communicate()[0] for rank in ranks)
+    assert ([rank.returncode for rank in ranks], follower) == ([0, 0], b"")
+    assert w2v.load(json.loads(leader)[0]["model"]).settings.workers == 2

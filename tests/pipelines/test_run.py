@@ -1,0 +1,158 @@
+import json
+import re
+
+import dagster as dg
+import numpy as np
+import pandas as pd
+import pytest
+
+import w2v
+from pipelines.graph.build import build_definitions
+from pipelines.project_file import load_project
+from pipelines.tracking.store import Store
+from tests.corpora import planted_lines, write_lines
+
+
+def test_a_run_is_whole_in_both_stores(original):
+    [run], [dagster_run] = original.mlflow_runs(), original.dagster_runs()
+    client = Store(original.workspace).client
+    assert dagster_run.is_success
+    assert (run.info.run_id, run.info.status) == (original.first["run_id"], "FINISHED")
+    assert {"dim": "16", "engine": "numba", "device": "cpu"}.items() <= run.data.params.items()
+    assert run.inputs.dataset_inputs[0].dataset.name == "toy"
+    assert len(client.get_metric_history(run.info.run_id, "loss")) == 3
+    assert original.first["metrics"].items() <= run.data.metrics.items()
+    assert run.data.metrics["pairs"] > 0.8
+    assert run.data.metrics["perplexity_corrected"] < run.data.metrics["perplexity_baseline"]
+    assert {"model", "plots", "report.html"} <= {
+        a.path for a in client.list_artifacts(run.info.run_id)
+    }
+
+
+def test_only_what_changed_is_done_again(project, original):
+    [again] = project.run()
+    assert (again["cached"], again["run_id"]) == (True, original.first["run_id"])
+    [shard] = (project.workspace / "cache/file").iterdir()
+    written = (shard / "ids.i32").stat().st_mtime_ns
+    project.add_data(1)
+    assert not project.run()[0]["cached"]
+    assert (shard / "ids.i32").stat().st_mtime_ns == written
+    assert len(list(shard.parent.iterdir())) == 2
+
+
+def test_queries(original, tmp_path):
+    assert len(re.findall(r"c1w\d", original.w2v("similar", "C1W1", "-k", 5))) == 5
+    assert "c2w" in original.w2v("analogy", "c0w0", "c0w1", "c2w0", "-k", 1, "--model", "toy")
+    assert "lift" in original.w2v("predict", "c1w1", "c1w2", "--model", "toy/sgns")
+    original.w2v("export", tmp_path / "v.bin", "--model", original.first["model"])
+    [score] = json.loads(
+        original.w2v("evaluate", "pairs.csv", "--json", "--model", tmp_path / "v.bin")
+    )
+    assert score["value"] == original.first["metrics"]["pairs"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["similar", "zebra"], "'zebra' is not in the vocabulary"),
+        (["similar", "c0w0", "--model", "toy/other"], "toy/sgns"),
+        (["run", "missing.txt"], "no file at"),
+        (["run", "--set", "dimm=3"], "Did you mean `dim`"),
+        (["run", "--set", "dim"], "KEY=VALUE"),
+        (["run", "--set", "min_count=9999"], "Lower `min_count`"),
+        (["run", "--set", "learning_rate=99"], "diverged"),
+        (["run", "--set", "metric=pair"], "Did you mean `pairs`"),
+        (["run", "--set", "schedule=nightly"], "cannot schedule"),
+        (["run", "--variant", "sgn"], "Did you mean `sgns`"),
+        (["init", "data"], "exists already"),
+        (["promote", "--rollback"], "no earlier champion"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_a_mistake_prints_one_message(project, arguments, message):
+    [line] = project.w2v(*arguments, status=1).splitlines()
+    assert message in line
+    assert not list(project.workspace.root.rglob(".partial-*"))
+    assert all(run.info.status != "RUNNING" for run in project.mlflow_runs())
+
+
+def test_a_sweep_is_grouped_and_compared_and_promotes_nothing(project):
+    results = project.run("--set", "noise_exponent=[-0.5, 1]")
+    assert [r["variant"] for r in results] == ["sgns-noise_exponent=-0.5", "sgns-noise_exponent=1"]
+    runs = {run.info.run_id: run for run in project.mlflow_runs()}
+    [parent] = {runs[r["run_id"]].data.tags["mlflow.parentRunId"] for r in results}
+    assert runs[parent].info.run_name == "sgns"
+    assert project.w2v("compare").count("sgns") == 3
+    assert project.registry.aliases() == {"champion": "1"}
+
+
+def test_the_launchpad_changes_a_variant_and_its_tables(project):
+    def corpora():
+        return load_project(str(project.folder / "w2v.yaml"), project.workspace)
+
+    job = build_definitions(project.workspace, corpora, runs := []).resolve_job_def("train_toy")
+    config = {"resources": {"toy_variants": {"config": {"sgns": {"noise_exponent": 0.0}}}}}
+    with project.workspace.dagster() as instance:
+        job.execute_in_process(
+            config, instance, asset_selection=[dg.AssetKey(["toy", "sgns", "model"])]
+        )
+    assert np.ptp(runs[0].variants["sgns"].load_model().weights["log_noise"]) == 0
+    assert runs[0].spec.experiment
+
+
+def test_init_then_run_shows_words_as_text(empty):
+    hostile = '<b>&"</script>[red]'
+    write_lines(empty.folder / "my notes.txt", [[*line, hostile] for line in planted_lines(300)])
+    empty.w2v("init", "my notes.txt")
+    output = empty.w2v("run", "--set", "tokenized=true", "--set", "epochs=3")
+    assert all(word in output for word in ("my_notes", "sgns", "cbow", "unigram baseline", "Next"))
+    assert hostile in empty.w2v("similar", "c0w0", "-k", 99)
+    page = (empty.workspace / "reports/my_notes.html").read_text()
+    assert "&lt;b&gt;&amp;" in page
+    assert "<b>" not in page
+    assert page.count("</script>") == 1
+    assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_few_lines_are_enough_to_run(empty):
+    (empty.folder / "tiny.txt").write_text("the cat sat\nthe dog sat\n")
+    assert w2v.load(empty.run("tiny.txt")[0]["model"]).words == ["sat", "the"]
+
+
+def test_variants_of_every_kind_share_a_leaderboard(project):
+    project.edit(
+        "sgns: {}",
+        "tree: {objective: hierarchical_softmax}\n  lm: {architecture: nnlm, batch_size: 128}",
+    )
+    tree, language_model = (result["metrics"] for result in project.run())
+    assert tree["heldout_mrr"] > tree["unigram_mrr"]
+    assert "heldout_mrr" not in language_model
+    assert {"next_word_perplexity", "ngram_perplexity", "pairs"} <= language_model.keys()
+
+
+def test_sessions(empty):
+    rows = [
+        (n, item, f"Item {item}", n)
+        for n, line in enumerate(planted_lines(length=3))
+        for item in line
+    ]
+    pd.DataFrame(rows, columns=list("silt")).to_csv(empty.folder / "shop.csv", index=False)
+    [result] = empty.run(
+        "shop.csv", "--set", "sessions={session: s, item: i, time: t, label: l}", "--set", "dim=8"
+    )
+    assert (
+        result["metrics"]["hit_rate_10"] > 0.7 > 0.3 > result["metrics"]["popularity_hit_rate_10"]
+    )
+    assert "Item c1w" in empty.w2v("predict", "c1w1", "c1w2", "-k", 1)
+
+
+def test_triples(empty):
+    triples = [
+        (f"p{n}", kind, f"{kind}{n % 8}") for n in range(150) for kind in ("city", "team", "school")
+    ]
+    write_lines(empty.folder / "graph.txt", triples)
+    (empty.folder / "w2v.yaml").write_text(
+        "corpora: {graph: {source: graph.txt, triples: true, dim: 16}}"
+    )
+    assert empty.run()[0]["metrics"]["hits_10"] > 0.7
+    assert "city3" in empty.w2v("predict", "p3", "city", "-k", 1, "--model", "graph")

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from gensim.models import KeyedVectors
+from scipy.stats import ortho_group
+
+import w2v
+from tests.corpora import model_of, planted_lines, write_lines
+
+
+def test_queries_agree_with_gensim(model):
+    peer = KeyedVectors(model.dim)
+    peer.add_vectors(model.words, model.vectors)
+    for ours, theirs in (
+        (model.similar("c0w0"), peer.most_similar("c0w0")),
+        (model.analogy("c0w0", "c1w0", "c2w0"), peer.most_similar(["c1w0", "c2w0"], ["c0w0"])),
+    ):
+        assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
+    assert model.similarity("c0w0", "c1w0") == pytest.approx(
+        peer.similarity("c0w0", "c1w0"), abs=1e-6
+    )
+    assert torch.equal(model.to_torch()(torch.tensor(3)), torch.tensor(model[model.words[3]]))
+
+
+def test_an_unknown_word_suggests_a_spelling(model):
+    for query in (model.similar, model.predict):
+        with pytest.raises(KeyError, match=r"'c0w00' is not in the vocabulary.*'c0w0'"):
+            query("c0w00")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"objective": "hierarchical_softmax"},
+        {"subwords": True},
+        {"architecture": "nnlm", "batch_size": 64},
+    ],
+    ids=str,
+)
+def test_saving_and_rotating_change_no_answer(model, tmp_path, settings):
+    trained = w2v.train(planted_lines(300), dim=16, epochs=2, **settings)
+    trained.save(tmp_path / "model")
+    assert {file.suffix for file in (tmp_path / "model").iterdir()} == {".json", ".npy"}
+    loaded = w2v.load(tmp_path / "model")
+    assert (loaded.words, loaded.settings) == (trained.words, trained.settings)
+    assert loaded.history.equals(trained.history)
+    for other in (loaded, w2v.align(loaded, model)):
+        np.testing.assert_allclose(
+            other.predict("c0w0", "c0w1"), trained.predict("c0w0", "c0w1"), rtol=1e-3
+        )
+        assert other.similarity("c0w0", "c1w1") == pytest.approx(
+            trained.similarity("c0w0", "c1w1"), abs=1e-4
+        )
+
+
+def test_a_model_of_format_version_1_opens():
+    model = w2v.load(Path(__file__).with_name("model-v1"))
+    assert model.predict("Salt").idxmax() == "pepper"
+    assert model["New York"].shape == (4,)
+
+
+def test_alignment_finds_the_rotation_from_word_pairs():
+    vectors = np.random.default_rng(0).normal(size=(50, 8))
+    english = model_of([f"en{n}" for n in range(50)], vectors)
+    german = model_of([f"de{n}" for n in range(50)], vectors @ ortho_group.rvs(8, random_state=0))
+    aligned = w2v.align(
+        german, english, [(f"de{n}", f"en{n}") for n in range(20)] + [("no", "en1")]
+    )
+    np.testing.assert_allclose(aligned.vectors, english.vectors, atol=1e-4)
+
+
+def test_queries_are_cleaned_as_the_corpus_was(tmp_path):
+    w2v.train(write_lines(tmp_path / "a.txt", [["Straße,", "Café!"]] * 9), subsample=0).save(
+        tmp_path / "m"
+    )
+    model = w2v.load(tmp_path / "m")
+    assert model.similar("STRASSE")[0][0] == "café"
+    assert np.array_equal(model["Cafe\u0301?"], model["café"])
+
+
+def test_a_loaded_model_never_imports_its_tokenizer(tmp_path):
+    source = write_lines(tmp_path / "a.txt", [["A", "b"]] * 9)
+    w2v.train(source, tokenizer="shlex:split", subsample=0).save(tmp_path / "m")
+    assert "A" in w2v.load(tmp_path / "m")
+    with pytest.raises(w2v.UserError, match="shlex:split"):
+        w2v.load(tmp_path / "m").embed("a b")
+    assert w2v.load(tmp_path / "m", tokenizer=str.split).tokens("A b") == ["a", "b"]
+
+
+def test_saving_replaces_a_model_but_nothing_else(model, tmp_path):
+    model.save(tmp_path / "model")
+    w2v.load(tmp_path / "model").save(tmp_path / "model")
+    assert np.array_equal(w2v.load(tmp_path / "model").vectors, model.vectors)
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    with pytest.raises(w2v.UserError, match="other files"):
+        model.save(tmp_path / "model")
+    assert (tmp_path / "model" / "notes.txt").exists()
+
+
+def test_damaged_and_later_models_are_explained(model, tmp_path):
+    model.save(tmp_path)
+    (tmp_path / "inputs.npy").write_bytes((tmp_path / "inputs.npy").read_bytes()[:200])
+    with pytest.raises(w2v.UserError, match="damaged"):
+        w2v.load(tmp_path)
+    (tmp_path / "model.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(w2v.UserError, match="Upgrade"):
+        w2v.load(tmp_path)

@@ -1,0 +1,40 @@
+"""word2vec: train, load and query vectors of words, items and graphs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from w2v.errors import UnknownWordError, UserError
+
+if TYPE_CHECKING:
+    from w2v.alignment import align
+    from w2v.api import train
+    from w2v.downsampling import DownsampledClassifier, recalibrate
+    from w2v.formats import load
+    from w2v.model import Model
+
+__all__ = [
+    "DownsampledClassifier",
+    "Model",
+    "UnknownWordError",
+    "UserError",
+    "align",
+    "load",
+    "recalibrate",
+    "train",
+]
+
+# Imported on first use, so that a query does not wait for the training stack.
+_HOMES = {
+    "DownsampledClassifier": "downsampling",
+    "Model": "model",
+    "align": "alignment",
+    "load": "formats",
+    "recalibrate": "downsampling",
+    "train": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'w2v' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"w2v.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""From files to ids: sources, text, cleaning, tokens, preparation, vocabulary."""

@@ -1,0 +1,28 @@
+from abc import ABC, abstractmethod
+from typing import Any
+
+from w2v.arrays import Array
+from w2v.training.plan import Plan
+
+
+class Engine(ABC):
+    row_multiple = 1  # rows of the weights must be padded to a multiple of this many floats
+    threads = 1  # calls of `train` that may run at once
+    portion: int  # tokens that one call should get
+    weights: dict[str, Any]  # the live weights, as arrays or tensors
+
+    @abstractmethod
+    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None: ...
+
+    @abstractmethod
+    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
+        """Train on ids that end with a break, at a rate that moves from one value to the other.
+
+        Returns the summed loss and the number of (input, target) pairs.
+        """
+
+    def host_weights(self) -> dict[str, Array]:
+        return self.weights
+
+    def peak_device_bytes(self) -> int:
+        return 0

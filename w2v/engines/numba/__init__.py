@@ -1,0 +1,1 @@
+"""The tuned CPU engine: explicit vector code and lock-free threads."""

@@ -1,0 +1,107 @@
+"""Hands a plan to the compiled kernel."""
+
+import threading
+
+import numpy as np
+
+from w2v.arrays import Array
+from w2v.corpus.ids import BREAK
+from w2v.engines.base import Engine
+from w2v.engines.numba.kernel import train_ids
+from w2v.engines.numba.layout import Job, Tile, new_tile
+from w2v.engines.numba.rows import REGISTER_FLOATS
+from w2v.huffman import Paths
+from w2v.subwords import Bags
+from w2v.training.merging import merge_factors
+from w2v.training.plan import Plan
+
+# Three neighbouring windows share their negatives and most of their inputs. That takes a third
+# less arithmetic, and a third as many random rows, as three tiles would.
+GROUP = 3
+# A negative is pushed away from all of a tile's inputs at once, and too large a push is noise.
+MOST_INPUTS = 7
+HOT_ROWS = 256
+PORTION_FLOPS = 2e9  # some tens of milliseconds, so that Ctrl-C is answered at once
+
+
+class NumbaEngine(Engine):
+    row_multiple = REGISTER_FLOATS
+
+    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
+        self.weights, self.threads = weights, plan.threads
+        self.portion = max(1, int(PORTION_FLOPS / plan.flops_per_window))
+        self._hot = _hot_rows(plan)
+        self.job = _job(plan, weights, self._hot)
+        self._hot_rates = plan.hit_rates[1][self._hot]
+        self._local, self._merging = threading.local(), threading.Lock()
+        self.train(np.array([BREAK], np.int32), (0.0, 0.0), 0)  # compile before the clock starts
+
+    @property
+    def tile(self) -> Tile:
+        if not hasattr(self._local, "tile"):
+            self._local.tile = new_tile(self.job)
+        return self._local.tile
+
+    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
+        shared = self.weights["outputs"][self._hot]
+        own, before = self.tile.hot[:, : shared.shape[1]], shared.copy()
+        own[:] = before
+        totals = train_ids(self.job, self.tile, ids, np.empty_like(ids), rates, np.uint64(seed))
+        factors = merge_factors(len(ids) * self._hot_rates, self.threads)
+        with self._merging, np.errstate(all="ignore"):  # the loop reports divergence
+            shared += factors[:, None].astype(np.float32) * (own - before)
+        return totals
+
+
+def _hot_rows(plan: Plan) -> slice:
+    """The output rows that threads would fight over: the first words, or a tree's last nodes."""
+    rows = plan.shapes["outputs"][0]
+    count = min(HOT_ROWS, rows // 100) if plan.threads > 1 else 0
+    return slice(rows - count, rows) if plan.tree else slice(0, count)
+
+
+def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
+    settings, objective = plan.settings, plan.objective
+    floats, table, sizes = (
+        np.zeros(0, np.float32),
+        np.zeros((0, 0), np.int32),
+        np.zeros(0, np.int32),
+    )
+    paths = plan.tree.paths if plan.tree else Paths(table, table.astype(np.uint8), sizes)
+    bags = plan.bags or Bags(table, sizes)
+    alias = np.stack([_fixed_point(plan.noise.own), plan.noise.alias], 1) if plan.noise else table
+    group = GROUP if objective.sampled else 1
+    input_damping, output_damping = plan.damping(group)
+    row_bytes = weights["inputs"].strides[0]
+    return Job(
+        inputs=weights["inputs"].ctypes.data,
+        outputs=weights["outputs"].ctypes.data,
+        row_bytes=row_bytes,
+        first_hot=hot.start,
+        hot_rows=hot.stop - hot.start,
+        registers=row_bytes // (4 * REGISTER_FLOATS),
+        bias=weights.get("bias", floats),
+        keep=_fixed_point(plan.keep),
+        alias=alias.astype(np.uint32),
+        log_noise=plan.log_noise,
+        path_nodes=paths.nodes,
+        path_branches=paths.branches,
+        path_lengths=paths.lengths,
+        bag_rows=bags.rows,
+        bag_sizes=bags.sizes,
+        input_damping=input_damping,
+        output_damping=output_damping,
+        loss=int(objective.loss),
+        margin=plan.margin,
+        window=plan.window,
+        negatives=plan.negatives,
+        group=group,
+        most_inputs=MOST_INPUTS,
+        averages=settings.architecture == "cbow",
+        masks_target=objective.masks_target,
+        masks_line=settings.mask_session,
+    )
+
+
+def _fixed_point(probabilities: Array) -> Array:
+    return (probabilities * (2**32 - 1)).astype(np.uint32)

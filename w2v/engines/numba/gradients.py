@@ -1,0 +1,107 @@
+"""From one input's scores to its steps, for each loss in `w2v.engines.torch.losses`.
+
+Each function fills `tile.steps[i]` with minus the gradient, summed over the windows that input
+`i` belongs to, and returns lanes that add up to the loss.
+"""
+
+import math
+
+from w2v.engines.numba.lanes import (
+    LANES,
+    Lanes,
+    above,
+    exp,
+    filled,
+    inlined,
+    largest,
+    load,
+    log1p,
+    magnitude,
+    maximum,
+    store,
+    total,
+)
+from w2v.engines.numba.layout import Job, Tile
+from w2v.objectives import Loss
+
+
+@inlined
+def sigmoid_and_softplus(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Exact in both tails, so that a badly wrong pair gets its full gradient."""
+    tail, positive = exp(0.0 - magnitude(x)), above(x, 0.0)
+    return maximum(tail, positive) / (1.0 + tail), maximum(x, 0.0) + log1p(tail)
+
+
+@inlined
+def logistic(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
+    loss = filled(0.0)
+    for j in range(0, outputs, LANES):
+        uses = filled(0.0)
+        for t in range(job.group):
+            uses = uses + tile.pairs[i, t] * load(tile.live[t], j)
+        scores, labels = load(tile.scores[i], j), load(tile.labels, j)
+        probability, softplus = sigmoid_and_softplus(scores)
+        store(tile.steps[i], j, uses * (labels - probability))
+        loss = loss + uses * (softplus - labels * scores)
+    return loss
+
+
+@inlined
+def softmax(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
+    scores, steps, loss = tile.scores[i], tile.steps[i], 0.0
+    peaks = load(scores, 0)
+    for j in range(0, outputs, LANES):
+        peaks = maximum(peaks, load(scores, j))
+        store(steps, j, filled(0.0))
+    peak, odds = largest(peaks), tile.output_steps[i]  # that row is free until the steps are known
+    for j in range(0, outputs, LANES):
+        store(odds, j, exp(load(scores, j) - peak))
+    for t in range(job.group):
+        if tile.pairs[i, t]:
+            mass = filled(0.0)
+            for j in range(0, outputs, LANES):
+                mass = mass + load(odds, j) * load(tile.live[t], j)
+            normaliser = total(mass)
+            for j in range(0, outputs, LANES):
+                error = load(tile.labels, j) - load(odds, j) / normaliser
+                store(steps, j, load(steps, j) + error * load(tile.live[t], j))
+            loss += math.log(normaliser) + peak - scores[t]
+    return filled(loss / LANES)
+
+
+@inlined
+def pairwise(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
+    """BPR and hinge both penalise each negative by how far it scores above the target."""
+    scores, steps, loss = tile.scores[i], tile.steps[i], filled(0.0)
+    for j in range(0, outputs, LANES):
+        store(steps, j, filled(0.0))
+    for t in range(job.group):
+        if tile.pairs[i, t]:
+            pull = filled(0.0)
+            for j in range(0, outputs, LANES):
+                negative = load(tile.live[t], j) * (1.0 - load(tile.labels, j))
+                lead = load(scores, j) - scores[t]
+                if job.loss == Loss.BPR:
+                    slope, penalty = sigmoid_and_softplus(lead)
+                else:
+                    penalty = maximum(lead + job.margin, 0.0)
+                    slope = above(penalty, 0.0)
+                store(steps, j, load(steps, j) - negative * slope)
+                pull, loss = pull + negative * slope, loss + negative * penalty
+            target = load(tile.live[t], 0) * load(tile.labels, 0)
+            store(steps, 0, load(steps, 0) + target * total(pull))
+    return loss
+
+
+@inlined
+def fill_steps(job: Job, tile: Tile, inputs: int, outputs: int) -> float:
+    """Returns the tile's loss."""
+    loss = filled(0.0)
+    for i in range(inputs):
+        if job.loss == Loss.LOGISTIC:
+            loss = loss + logistic(job, tile, i, outputs)
+        elif job.loss == Loss.SOFTMAX:
+            loss = loss + softmax(job, tile, i, outputs)
+        else:
+            loss = loss + pairwise(job, tile, i, outputs)
+    return total(loss)

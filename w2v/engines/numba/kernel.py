@@ -1,0 +1,175 @@
+"""Trains a stretch of ids, tile by tile."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numpy import float32, int64, uint64
+
+from w2v.arrays import Array
+from w2v.corpus.ids import BREAK
+from w2v.engines.numba.gradients import fill_steps
+from w2v.engines.numba.lanes import LANES, OPTIONS, inlined, load, store
+from w2v.engines.numba.layout import DRAWN_AHEAD, Job, Tile
+from w2v.engines.numba.rows import add_weighted, dots, prefetch, set_weighted
+from w2v.engines.numba.windows import (
+    mask_words,
+    pick_means,
+    pick_path,
+    pick_sampled,
+    pick_upcoming,
+    pick_words,
+)
+
+
+def _cached(function: Any) -> Callable[..., Any]:
+    """Numba's disk cache overlooks edits to callees in other files, so the name includes them."""
+    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
+    return numba.jit(cache=True, **OPTIONS)(function)
+
+
+@inlined
+def _advance(state: uint64) -> tuple[uint64, uint64]:
+    """Knuth's 64-bit congruential generator; only its upper half is random enough to use."""
+    state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
+    return state, state >> uint64(32)
+
+
+@inlined
+def _subsample(job: Job, ids: Array, kept: Array, state: uint64) -> uint64:
+    count = 0
+    for at in range(len(ids)):
+        state, draw = _advance(state)
+        kept[count] = ids[at]
+        count += (ids[at] == BREAK) | (draw <= job.keep[ids[at]])
+    return state
+
+
+@inlined
+def _draw_noise(job: Job, noise: Array, state: uint64) -> uint64:
+    for n in range(job.negatives):
+        noise[0, n] = noise[DRAWN_AHEAD, n]  # these have been prefetched
+    for row in range(1, DRAWN_AHEAD + 1):
+        for n in range(job.negatives):
+            state, draw = _advance(state)
+            slot = int64(draw * uint64(len(job.alias)) >> uint64(32))
+            state, draw = _advance(state)
+            own = draw < job.alias[slot, 0]
+            noise[row, n] = job.alias[slot, 1] + own * (slot - job.alias[slot, 1])
+    return state
+
+
+@inlined
+def _line_end(ids: Array, at: int) -> int:
+    while ids[at] != BREAK:
+        at += 1
+    return at
+
+
+@inlined
+def _step(job: Job, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: float32) -> float:
+    """One gradient step on a filled tile; returns its loss. Every read comes before any write.
+
+    Prefetches are spread out, because a burst of them would stall.
+    """
+    width, fetched = job.registers, 0
+    for i in range(inputs):
+        first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
+        tile.inputs[i] = tile.members[first] if count == 1 else tile.means[i]
+        if count > 1:
+            members, shares = tile.members[first:], tile.member_shares[first:]
+            set_weighted(tile.means[i], members, shares, count, width)
+    for i in range(inputs):
+        if fetched < upcoming:
+            prefetch(tile.upcoming[fetched], width)
+            fetched += 1
+        for j in range(0, outputs, LANES):
+            scores = dots(tile.inputs[i], tile.outputs, j, width)
+            store(tile.scores[i], j, scores + load(tile.offsets, j))
+
+    loss = fill_steps(job, tile, inputs, outputs)
+    for i in range(inputs):
+        for j in range(0, outputs, LANES):
+            steps = load(tile.steps[i], j) * rate
+            store(tile.steps[i], j, steps)
+            store(tile.output_steps[i], j, steps * load(tile.damping, j))
+
+    for i in range(inputs):
+        set_weighted(tile.deltas[i], tile.outputs, tile.steps[i], outputs, width)
+    for j in range(outputs):
+        if fetched < upcoming:
+            prefetch(tile.upcoming[fetched], width)
+            fetched += 1
+        add_weighted(tile.outputs[j], tile.inputs, tile.output_steps[:, j], inputs, width)
+        if len(job.bias):
+            for i in range(inputs):
+                job.bias[tile.output_rows[j]] += tile.output_steps[i, j]
+    for i in range(inputs):
+        # Each member of a mean gets the mean's whole step, as in word2vec.c and fastText.
+        for m in range(tile.first_member[i], tile.first_member[i + 1]):
+            add_weighted(tile.members[m], tile.deltas[i:], tile.member_damping[m:], 1, width)
+    return loss
+
+
+@inlined
+def _train_line(
+    job: Job, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
+) -> uint64:
+    # Skip-gram's windows are neighbours, to share inputs. CBOW's have none to share, and lie far
+    # apart, so that a word does not meet the same negatives twice.
+    groups = -(-len(line) // job.group)
+    advance, stride = (1, groups) if job.averages else (job.group, 1)
+    # Radii take turns from a random start. That is as uniform as drawing each, and easier on the
+    # branch predictor.
+    state, draw = _advance(state)
+    radius = 1 + int64(draw * uint64(job.window) >> uint64(32))
+    for first in range(0, groups * advance, advance):
+        windows = job.group
+        while first + (windows - 1) * stride >= len(line):
+            windows -= 1
+        radius = radius + 1 if radius < job.window else 1
+        near, end = max(0, first - radius), min(len(line), first + windows + radius)
+        while near < end:
+            if job.averages:
+                inputs, near = pick_means(job, tile, line, first, stride, windows, radius), end
+            else:
+                rest = end - near  # wide windows take several tiles, each with its own negatives
+                size = min(job.most_inputs, (rest + 1) // 2) if rest > job.most_inputs else rest
+                inputs = pick_words(job, tile, line, near, size, first, windows, radius)
+                near += size
+            if tile.drawn[0] == DRAWN_AHEAD:
+                state, tile.drawn[0] = _draw_noise(job, tile.noise, state), 0
+            noise, next_noise = tile.noise[tile.drawn[0]], tile.noise[tile.drawn[0] + 1]
+            tile.drawn[0] += 1
+            if job.negatives:
+                outputs = pick_sampled(job, tile, line, first, stride, noise)
+            else:
+                outputs = pick_path(job, tile, line[first])
+            if job.masks_line:
+                mask_words(job, tile, whole_line)
+            upcoming = pick_upcoming(
+                job, tile, line, first + advance, stride, next_noise, near == end
+            )
+            tile.totals[0] += _step(job, tile, inputs, outputs, upcoming, rate)
+    return state
+
+
+@_cached
+def train_ids(
+    job: Job, tile: Tile, ids: Array, kept: Array, rates: tuple[float, float], state: uint64
+) -> tuple[float, int]:
+    """`ids` ends with a break and `kept` has its size. Returns the summed loss and the pairs."""
+    state = _subsample(job, ids, kept, state)
+    state = _draw_noise(job, tile.noise, state)
+    tile.drawn[0], tile.totals[0], tile.totals[1] = 1, 0, 0
+    start = kept_start = 0
+    while start < len(ids):
+        stop, kept_stop = _line_end(ids, start), _line_end(kept, kept_start)
+        if kept_stop - kept_start > 1:
+            rate = float32(rates[0] + (rates[1] - rates[0]) * start / len(ids))
+            state = _train_line(job, tile, kept[kept_start:kept_stop], ids[start:stop], rate, state)
+        start, kept_start = stop + 1, kept_stop + 1
+    return tile.totals[0], int(tile.totals[1])

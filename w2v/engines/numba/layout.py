@@ -1,0 +1,119 @@
+"""What the kernel is given: the shared tables, and one thread's scratch space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v.arrays import Array
+from w2v.engines.numba.lanes import LANES
+from w2v.engines.numba.rows import REGISTER_FLOATS
+from w2v.training.weights import aligned_rows
+
+DRAWN_AHEAD = 256  # tiles whose negatives are drawn in one go, so that table misses overlap
+
+
+class Job(NamedTuple):
+    """A plan in plain numbers. Tables that an objective does not use are empty."""
+
+    inputs: int  # addresses of the two matrices
+    outputs: int
+    row_bytes: int
+    first_hot: int  # each thread works on its own copy of this range of output rows
+    hot_rows: int
+    registers: int  # vector registers that one row fills
+    bias: Array
+    keep: Array  # probabilities in units of 2^-32
+    alias: Array  # [words, 2]: a slot's own share in units of 2^-32, and its alias
+    log_noise: Array  # log(k q), to subtract from scores
+    path_nodes: Array
+    path_branches: Array
+    path_lengths: Array
+    bag_rows: Array
+    bag_sizes: Array
+    input_damping: Array
+    output_damping: Array
+    loss: int
+    margin: float
+    window: int
+    negatives: int
+    group: int  # neighbouring windows in one tile
+    most_inputs: int  # of a skip-gram tile
+    averages: bool  # CBOW: a window has one input, the mean of its words
+    masks_target: bool
+    masks_line: bool
+
+
+class Tile(NamedTuple):
+    """A few neighbouring windows: their inputs against their targets and shared negatives.
+
+    Window t's target is output t. Outputs are padded to a multiple of eight.
+    """
+
+    inputs: Array  # [inputs] addresses
+    pairs: Array  # [inputs, windows] 1 where the input belongs to the window
+    first_member: Array  # [inputs + 1] into the member arrays
+    members: Array  # addresses of the matrix rows that inputs are means of
+    member_shares: Array
+    member_damping: Array
+    means: Array  # [inputs] addresses of scratch rows
+    deltas: Array  # likewise
+    output_rows: Array  # [outputs]
+    outputs: Array  # [outputs] addresses
+    labels: Array  # [outputs]
+    offsets: Array  # [outputs] added to scores
+    damping: Array  # [outputs]
+    live: Array  # [windows, outputs] 1 where the output counts for the window
+    scores: Array  # [inputs, outputs]
+    steps: Array  # [inputs, outputs] minus the gradient of the scores
+    output_steps: Array  # [inputs, outputs] the same, damped
+    noise: Array  # negatives drawn ahead
+    drawn: Array  # [1] the next row of `noise`
+    totals: Array  # the loss and the number of (input, target) pairs, in float64
+    upcoming: Array  # addresses of the rows that the next tile will want
+    hot: Array  # the copy of the hot rows
+    hot_outputs: int  # where the output matrix would start if that copy were part of it
+    scratch: Array  # owns the memory of `means` and `deltas`
+
+
+def new_tile(job: Job) -> Tile:
+    inputs = max(job.most_inputs, job.group)
+    members = (2 * job.window * job.group + inputs) * max(1, job.bag_rows.shape[1])
+    used = max(job.group + job.negatives, job.path_nodes.shape[1])
+    outputs = -(-used // LANES) * LANES
+    scratch = aligned_rows(2 * inputs, job.row_bytes // 4, REGISTER_FLOATS)
+    hot = aligned_rows(job.hot_rows, job.row_bytes // 4, REGISTER_FLOATS)
+    scratch_rows = scratch.ctypes.data + job.row_bytes * np.arange(2 * inputs)
+
+    def floats(*shape: int) -> Array:
+        return aligned_rows(1, int(np.prod(shape)), 1).reshape(shape)
+
+    tile = Tile(
+        inputs=np.zeros(inputs, np.int64),
+        pairs=floats(inputs, LANES),
+        first_member=np.zeros(inputs + 1, np.int64),
+        members=np.zeros(members, np.int64),
+        member_shares=floats(members),
+        member_damping=floats(members),
+        means=scratch_rows[:inputs],
+        deltas=scratch_rows[inputs:],
+        output_rows=np.zeros(outputs, np.int64),
+        outputs=np.full(outputs, job.outputs, np.int64),
+        labels=floats(outputs),
+        offsets=floats(outputs),
+        damping=floats(outputs),
+        live=floats(job.group, outputs),
+        scores=floats(inputs, outputs),
+        steps=floats(inputs, outputs),
+        output_steps=floats(inputs, outputs),
+        noise=np.zeros((DRAWN_AHEAD + 1, job.negatives), np.int32),
+        drawn=np.zeros(1, np.int64),
+        totals=np.zeros(2),
+        upcoming=np.zeros(2 * job.group + used, np.int64),
+        hot=hot,
+        hot_outputs=hot.ctypes.data - job.first_hot * job.row_bytes,
+        scratch=scratch,
+    )
+    tile.labels[: job.group] = 1
+    tile.live[:, : job.group] = np.eye(job.group)
+    tile.live[:, job.group : job.group + job.negatives] = 1
+    return tile

@@ -1,0 +1,1 @@
+"""Batched tiles on CUDA, MPS or the CPU."""

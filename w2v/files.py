@@ -1,0 +1,59 @@
+"""Writing that leaves either the whole result or nothing."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+PARTIAL = ".partial-"
+WORKSPACE_MARKER = "w2v-workspace.json"  # a folder that has it is ours, and never a source
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `target`; a file or folder made there replaces it on success."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft, displaced = (
+        target.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{target.name}") for _ in range(2)
+    )
+    try:
+        yield draft
+        if draft.is_dir() and target.is_dir():  # a rename cannot replace a folder with content
+            target.rename(displaced)
+        draft.replace(target)
+    finally:
+        if displaced.exists() and not target.exists():
+            displaced.rename(target)
+        remove(draft)
+        remove(displaced)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[IO[bytes]]:
+    """A file that appears only when whole, compressed if its name says so."""
+    from fsspec.compression import compr  # slow to import
+    from fsspec.utils import infer_compression
+
+    with replacing(target) as draft, draft.open("wb") as stored:
+        compression = infer_compression(target.name)
+        with compr[compression](stored, mode="w") if compression else stored as file:
+            yield file
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value, ensure_ascii=False), encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

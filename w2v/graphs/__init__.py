@@ -1,0 +1,1 @@
+"""Knowledge graphs: triples, their corruption, and TransE."""

@@ -1,0 +1,53 @@
+"""The model as a function of a table: what MLflow's pyfunc flavour loads and serves."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from w2v.corpus.cleaning import import_tokenizer
+from w2v.errors import UserError
+from w2v.formats import load
+from w2v.model import Model
+from w2v.settings import unknown_name
+
+TASKS = ("vector", "similar", "predict")
+DEFAULT_PARAMS = {"task": "vector", "k": 10}
+REQUIREMENTS = ("numpy", "pandas", "pydantic", "regex", "icu4py")
+
+
+class Service:
+    """Answers each row's `text`. If none of it is known, `known` is false and the vector zero."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        options: dict[str, Any] = DEFAULT_PARAMS | (params or {})
+        if options["task"] not in TASKS:
+            raise UserError(unknown_name("task", options["task"], TASKS))
+        if options["k"] < 1:
+            raise UserError(f"`k` cannot be {options['k']}. Ask for one word or more.")
+        texts = pd.DataFrame(model_input).iloc[:, 0].fillna("")
+        answers = [self._answer(str(text), options["task"], options["k"]) for text in texts]
+        return pd.DataFrame(answers, columns=["known", "vector", "words", "scores"])
+
+    def _answer(
+        self, text: str, task: str, k: int
+    ) -> tuple[bool, list[float], list[str], list[float]]:
+        vector = self.model.embed(text)
+        if vector is None:
+            return False, np.zeros(self.model.dim).tolist(), [], []
+        ranked = []
+        if task == "similar":
+            ranked = self.model.nearest(vector, k, exclude=self.model.tokens(text))
+        elif task == "predict":
+            ranked = self.model.recommend(text, k=k)
+        return True, vector.tolist(), [word for word, _ in ranked], [score for _, score in ranked]
+
+
+def _load_pyfunc(path: str) -> Service:
+    """A logged model brings its own code anyway, so here its tokeniser may be imported."""
+    model = load(path)
+    model.tokenizer = import_tokenizer(model.vocabulary.lexicon.cleaning)
+    return Service(model)

@@ -1,0 +1,1 @@
+"""One loop for every engine: the plan, the weights, the schedule, checkpoints, replicas."""

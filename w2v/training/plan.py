@@ -1,0 +1,185 @@
+"""Everything that an engine needs to know: complete settings and the tables made from them."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from w2v import defaults
+from w2v.arrays import Array
+from w2v.corpus.vocabulary import Vocabulary
+from w2v.errors import UserError
+from w2v.huffman import HuffmanTree
+from w2v.noise import NoiseTable, noise_table
+from w2v.objectives import OBJECTIVES, Objective
+from w2v.resources import usable_cores
+from w2v.settings import Training
+from w2v.subsampling import keep_probabilities, kept_frequencies
+from w2v.subwords import Bags, bucket_count, word_bags
+
+SAFE_HITS = 4  # updates from the same stale weights that a row bears at the full rate
+REFERENCE_PAIRS = 6  # of a window of 5, at which SAFE_HITS was measured
+SEQUENTIAL_STEPS = 6000  # quality falls off below about 4,000 steps in a run
+LARGEST_BATCH = 1 << 15
+SMALLEST_BATCH = 16
+
+T = TypeVar("T")
+
+
+def _chosen(value: T | None) -> T:
+    assert value is not None, "Plan.of fills in every open setting"
+    return value
+
+
+def completed(settings: Training, vocabulary: Vocabulary) -> Training:
+    """With a value, chosen from the corpus, for everything that was left open."""
+    of_items = vocabulary.lexicon.of_items
+    if of_items and settings.subwords:
+        raise UserError("Item ids are opaque and have no `subwords`. Remove the setting.")
+    if of_items and settings.architecture == "nnlm":
+        raise UserError("`nnlm` models text. Use `skipgram` or `cbow` for sessions.")
+    chosen = defaults.chosen_settings(settings, int(vocabulary.counts.sum()), of_items)
+    return settings.changed(**chosen)
+
+
+@dataclass(frozen=True)
+class Plan:
+    vocabulary: Vocabulary
+    settings: Training
+    keep: Array
+    noise: NoiseTable | None
+    tree: HuffmanTree | None
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, settings: Training) -> Self:
+        settings = completed(settings, vocabulary)
+        keep = keep_probabilities(vocabulary.counts, _chosen(settings.subsample))
+        noise = tree = None
+        if settings.noise:
+            noise = noise_table(vocabulary, settings.noise, settings.noise_exponent or 0.0)
+        if OBJECTIVES[settings.objective].outputs == "tree":
+            # It has to encode the subsampled text, so it is built on those frequencies.
+            tree = HuffmanTree.from_weights(kept_frequencies(vocabulary.counts, keep))
+        return cls(vocabulary, settings, keep, noise, tree)
+
+    def changed(self, **settings: Any) -> Self:
+        """For settings that no table depends on."""
+        return replace(self, settings=self.settings.changed(**settings))
+
+    @property
+    def objective(self) -> Objective:
+        return OBJECTIVES[self.settings.objective]
+
+    @property
+    def window(self) -> int:
+        return _chosen(self.settings.window)
+
+    @property
+    def epochs(self) -> int:
+        return _chosen(self.settings.epochs)
+
+    @property
+    def learning_rate(self) -> float:
+        return _chosen(self.settings.learning_rate)
+
+    @property
+    def negatives(self) -> int:
+        return self.settings.negatives or 0
+
+    @property
+    def margin(self) -> float:
+        return self.settings.margin or 0.0
+
+    @property
+    def local_workers(self) -> int:
+        return int(os.environ.get("LOCAL_WORLD_SIZE", self.settings.workers))  # set by torchrun
+
+    @property
+    def threads(self) -> int:
+        return self.settings.threads or max(1, usable_cores() // self.local_workers)
+
+    @cached_property
+    def frequencies(self) -> Array:
+        return kept_frequencies(self.vocabulary.counts, self.keep)
+
+    @cached_property
+    def log_noise(self) -> Array:
+        """What the loss subtracts from each output row's score: log(k q), or nothing."""
+        if self.noise and self.objective.biased:
+            return (np.log(self.negatives) + self.noise.log_probabilities).astype(np.float32)
+        return np.zeros(self.shapes["outputs"][0], np.float32)
+
+    @cached_property
+    def bags(self) -> Bags | None:
+        return word_bags(self.vocabulary.words) if self.settings.subwords else None
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        words, dim, hidden = len(self.vocabulary), self.settings.dim, self.settings.hidden
+        shapes: dict[str, tuple[int, ...]] = {
+            "inputs": (words + self.settings.subwords * bucket_count(words), dim),
+            "outputs": (words - (self.objective.outputs == "tree"), hidden or dim),
+        }
+        if self.objective.biased:
+            shapes["bias"] = (words,)
+        if hidden:
+            shapes |= {"hidden": (self.window * dim, hidden), "hidden_bias": (hidden,)}
+        return shapes
+
+    @property
+    def weight_bytes(self) -> int:
+        return 4 * sum(int(np.prod(shape)) for shape in self.shapes.values())
+
+    @property
+    def windows(self) -> int:
+        """In the whole run."""
+        return int(self.vocabulary.counts @ self.keep) * self.epochs
+
+    @property
+    def pairs_per_window(self) -> int:
+        return self.window + 1 if self.settings.architecture == "skipgram" else 1
+
+    @property
+    def outputs_per_window(self) -> float:
+        if self.tree:
+            return float(self.tree.paths.lengths @ self.frequencies)
+        return 1 + self.negatives if self.objective.sampled else len(self.vocabulary)
+
+    @property
+    def flops_per_window(self) -> float:
+        bag = self.bags.sizes @ self.frequencies if self.bags else 1
+        rows = self.pairs_per_window * self.outputs_per_window + (self.window + 1) * bag
+        return float(6 * rows * max(self.settings.dim, 32))
+
+    @property
+    def batch_size(self) -> int:
+        """Windows in flight on a GPU. It follows the corpus, because quality does."""
+        affordable = self.windows / (SEQUENTIAL_STEPS * self.settings.workers)
+        power_of_two = 1 << int(np.log2(np.clip(affordable, SMALLEST_BATCH, LARGEST_BATCH)))
+        return self.settings.batch_size or power_of_two
+
+    @cached_property
+    def hit_rates(self) -> tuple[Array, Array]:
+        """How often each input row, and each output row, is updated per window."""
+        inputs = outputs = self.frequencies
+        if self.bags:
+            rows, size = self.bags.rows[self.bags.present], self.shapes["inputs"][0]
+            inputs = np.bincount(rows, np.repeat(self.frequencies, self.bags.sizes), size)
+        if self.tree:
+            outputs = self.tree.node_mass(self.frequencies)
+        elif self.noise:
+            outputs = self.frequencies + self.negatives * self.noise.probabilities
+        return inputs, outputs
+
+    def damping(self, in_flight: int) -> tuple[Array, Array]:
+        """Step factors for input and output rows, when so many windows read before any writes.
+
+        A row that most of them touch would get the same correction many times over, and diverge.
+        """
+        crowd = in_flight * max(1, (self.window + 1) / REFERENCE_PAIRS)
+        inputs, outputs = (
+            SAFE_HITS / np.maximum(crowd * rate, SAFE_HITS) for rate in self.hit_rates
+        )
+        return inputs.astype(np.float32), outputs.astype(np.float32)

@@ -1,0 +1,76 @@
+"""One process of a run with several. It takes its job, and leaves its results, in a folder."""
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import distributed
+
+from w2v.corpus.encoding import Corpus
+from w2v.errors import UserError
+from w2v.files import write_json
+from w2v.training.checkpoint import Checkpoint
+from w2v.training.loop import Progress, Trained, run_epochs
+from w2v.training.plan import Plan
+from w2v.training.replicas import DistributedReplicas
+from w2v.training.workers import Job
+
+PROGRESS_INTERVAL = 0.2
+
+
+def train_replica(job: Job, progress: Progress, local_rank: int) -> Trained:
+    """The process group must be up. Each process of a host takes a card of its own."""
+    corpus = Corpus(job.corpus)
+    plan = Plan.of(corpus.vocabulary, job.settings)
+    checkpoint = Checkpoint(job.checkpoints, plan, corpus.ids) if job.checkpoints else None
+    if plan.settings.device == "cuda":
+        plan = plan.changed(device=f"cuda:{local_rank % torch.cuda.device_count()}")
+        torch.cuda.set_device(plan.settings.device)
+    torch.set_num_threads(plan.threads)
+    return run_epochs(plan, corpus.ids, progress, checkpoint, DistributedReplicas())
+
+
+def backend(local_workers: int) -> str:
+    """NCCL cannot share a card between processes."""
+    return "cpu:gloo,cuda:nccl" if local_workers <= torch.cuda.device_count() else "gloo"
+
+
+def _exit_with_parent() -> None:
+    """The parent holds our standard input open, however it comes to end."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _work(folder: Path, rank: int) -> None:
+    job = Job.model_validate_json((folder / "job.json").read_bytes())
+    workers = job.settings.workers
+    meeting_place = (folder / "store").as_uri()
+    distributed.init_process_group(
+        backend(workers), init_method=meeting_place, rank=rank, world_size=workers
+    )
+    reported = 0.0
+
+    def progress(share: float, history: list[dict[str, float]]) -> None:
+        nonlocal reported
+        if rank == 0 and time.monotonic() - reported > PROGRESS_INTERVAL:
+            write_json(folder / "progress.json", [share, history])
+            reported = time.monotonic()
+
+    trained = train_replica(job, progress, rank)
+    if rank == 0:
+        for name, array in trained.weights.items():
+            np.save(folder / f"{name}.npy", array)
+        write_json(folder / "result.json", trained._replace(weights={})._asdict())
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        _work(Path(sys.argv[1]), int(sys.argv[2]))
+    except UserError as error:
+        sys.exit(str(error))
