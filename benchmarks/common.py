@@ -32,7 +32,6 @@ REFERENCE = {
     "learning_rate": 0.05,
     "subsample": 1e-4,
     "threads": 2,
-    "vectors": "input",
 }
 MIN_COUNT = 5
 W2V = [sys.executable, "-m", "pipelines"]

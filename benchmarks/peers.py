@@ -6,7 +6,9 @@ We run before and after the peer, so that a machine whose speed drifts is fair t
 import re
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -112,18 +114,21 @@ def main() -> None:
             ours = [train(corpus, seed=1, **settings)]
             theirs, counting, their_seconds = peer(text, settings)
             ours.append(train(corpus, seed=2, **settings))
-            scores = [quality(model, sets) for model in ours]
-            our_scores = {name: (scores[0][name] + scores[1][name]) / 2 for name in scores[0]}
-            for system, taken, measures in (
-                (peer.__name__, their_seconds, quality(theirs, sets) | {"counting s": counting}),
-                ("w2v", sum(map(seconds, ours)) / 2, our_scores),
-            ):
-                speed = {
-                    "seconds": taken,
-                    "M words/s": words / taken / 1e6,
-                    "ratio": their_seconds / taken,
-                }
-                table.row({"case": case, "system": system} | speed | measures)
+            rows = {
+                peer.__name__: ([theirs], their_seconds),
+                "w2v": (ours, mean(map(seconds, ours))),
+            }
+            if ours[0].settings.vectors == "sum":
+                inputs = [replace(m, settings=m.settings.changed(vectors="input")) for m in ours]
+                rows["w2v, `vectors: input`"] = inputs, rows["w2v"][1]
+            for system, (models, taken) in rows.items():
+                scores = [quality(model, sets) for model in models]
+                table.row(
+                    {"case": case, "system": system, "seconds": taken}
+                    | {"M words/s": words / taken / 1e6, "ratio": their_seconds / taken}
+                    | {name: mean(each[name] for each in scores) for name in scores[0]}
+                    | {"counting seconds": counting if system == peer.__name__ else ""}
+                )
 
 
 if __name__ == "__main__":

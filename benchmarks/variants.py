@@ -15,9 +15,8 @@ SUITES: dict[str, dict[str, dict[str, Any]]] = {
     },
     "defaults": {
         "no settings": {},
-        "`vectors: sum`": {"vectors": "sum"},
-        "CBOW": {"architecture": "cbow"},
-        "CBOW, `vectors: input`": {"architecture": "cbow", "vectors": "input"},
+        "`vectors: input`": {"vectors": "input"},
+        "`architecture: cbow`": {"architecture": "cbow"},
     },
     "subwords": {"subwords": REFERENCE | {"subwords": True}},
     "workers": {f"{n} × 1 thread": REFERENCE | {"workers": n, "threads": 1} for n in (1, 2, 4)},

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+import numba
 import numpy as np
 
 from evaluation.ranking import fair_rank, ranking_scores
@@ -14,6 +15,19 @@ from w2v.model import Model
 
 MOST_TRIPLES = 20_000
 REPORTED = ("mrr", "hits_1", "hits_3", "hits_10")
+
+
+@numba.njit(fastmath={"reassoc"}, cache=True)
+def _nearness(landings: Array, entities: Array) -> Array:
+    """Minus the L1 distances. SciPy's `cdist` takes several times as long."""
+    nearness = np.empty((len(landings), len(entities)), np.float32)
+    for j in range(len(entities)):
+        for i in range(len(landings)):
+            distance = np.float32(0)
+            for k in range(entities.shape[1]):
+                distance += abs(landings[i, k] - entities[j, k])
+            nearness[i, j] = -distance
+    return nearness
 
 
 def _embeddings(model: Model, graph: Graph) -> tuple[Array, Array]:
@@ -41,10 +55,9 @@ def _ranks(model: Model, graph: Graph, triples: Array, asked: int) -> tuple[Arra
         entities[triples[:, given]] + (1 if asked == TAIL else -1) * relations[triples[:, RELATION]]
     )
     candidates, counts = entities[:-1], graph.vocabulary.counts.astype(np.float64)
-    half_norms = (candidates**2).sum(axis=1) / 2
     ranks = np.full((2, len(triples)), np.inf)
     for block in row_blocks(len(triples), len(candidates)):
-        nearness = landings[block] @ candidates.T - half_norms
+        nearness = _nearness(landings[block], candidates)
         for at, row in zip(range(block.start, block.stop), nearness, strict=True):
             triple = triples[at].tolist()
             others = [e for e in true[triple[given], triple[RELATION]] if e != triple[asked]]

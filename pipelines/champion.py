@@ -89,8 +89,9 @@ def _crown(
     registry: Registry, model: Model, key: str, run_id: str, champion: Model | None, by_hand: bool
 ) -> tuple[str, Drift | None]:
     """The model is rotated onto the champion, so that vectors stored by services stay comparable."""
-    if champion and champion.dim == model.dim and (champion.vocabulary.ids(model.words) >= 0).any():
-        model = align(model, champion)
+    if champion:
+        with suppress(UserError):  # graphs, and spaces with another size or no shared word
+            model = align(model, champion)
     with tempfile.TemporaryDirectory() as scratch:
         write_model(model, Path(scratch))
         version = registry.register(run_id, Path(scratch), {MODEL_KEY: key})

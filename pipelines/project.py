@@ -12,6 +12,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator
 
 from evaluation.datasets import is_named
+from w2v import defaults
 from w2v.errors import UserError
 from w2v.graphs.settings import GraphTraining, TripleFiles
 from w2v.settings import CorpusSettings, Settings, Training, split_settings, unknown_name
@@ -173,6 +174,8 @@ def corpus_spec(
     if options.triples and (stray := preparation.keys() - {"holdout"}):
         raise UserError(f"{where}: `{stray.pop()}` has no effect on triples. Remove it.")
     forced = {key: value for key, value in overrides.items() if key in shared}
+    if settings.sessions and not variants:
+        shared = defaults.session_variant(shared)
     expanded = []
     for chosen in options.variants or variants or [DEFAULT_VARIANT]:
         if chosen not in variants and chosen != DEFAULT_VARIANT:

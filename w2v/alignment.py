@@ -18,6 +18,10 @@ def align(model: Model, reference: Model, pairs: Iterable[tuple[str, str]] | Non
     `pairs` are (word of model, word of reference), such as translations; by default each shared
     word is its own counterpart. Cosines, scores and predictions within the model do not change.
     """
+    if model.vocabulary.lexicon.kind == "graph":
+        raise UserError(
+            "A rotation would change TransE's L1 distances, so graphs cannot be aligned."
+        )
     if model.dim != reference.dim:
         raise UserError(
             f"Spaces of {model.dim} and {reference.dim} dimensions cannot be aligned. "
@@ -41,7 +45,7 @@ def align(model: Model, reference: Model, pairs: Iterable[tuple[str, str]] | Non
 
 def _rotated(weights: dict[str, Array], rotation: Array) -> dict[str, Array]:
     """Whatever multiplies the inputs turns with them."""
-    turned = {"inputs", "ngrams", "relations"} | (set() if "hidden" in weights else {"outputs"})
+    turned = {"inputs", "ngrams"} | (set() if "hidden" in weights else {"outputs"})
     rotated = {name: w @ rotation if name in turned else w for name, w in weights.items()}
     if "hidden" in weights:
         per_word = weights["hidden"].reshape(-1, len(rotation), weights["hidden"].shape[1])

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from w2v import defaults
 from w2v.corpus.cleaning import Cleaner, Tokenizer, import_tokenizer
 from w2v.corpus.preparation import Prepared, prepare_text
 from w2v.corpus.rules import complete_rules, with_stop_words
@@ -36,6 +37,8 @@ def train(
         name = getattr(tokenizer, "__qualname__", type(tokenizer).__name__)
         settings["tokenizer"] = f"{getattr(tokenizer, '__module__', None) or 'builtins'}:{name}"
     corpus_values, training_values = split_settings(settings, CorpusSettings, Training)
+    if corpus_values.get("sessions"):
+        training_values = defaults.session_variant(training_values)
     training = Training.parse(training_values)
     # Text is held out only where the correction cannot do without it.
     if OBJECTIVES[training.objective].score != "rank" and not training.mask_session:

@@ -10,6 +10,13 @@ TEXT_HOLDOUT = 0.02
 SESSION_HOLDOUT = 0.1
 
 
+def session_variant(values: dict[str, Any]) -> dict[str, Any]:
+    """What sessions are trained with, unless the user chooses a way of training."""
+    if values.keys() & {"architecture", "objective"}:
+        return values
+    return {"architecture": "cbow", "objective": "sampled_softmax", "learning_rate": 0.1} | values
+
+
 def min_count(tokens: int, of_items: bool) -> int:
     if of_items or tokens < 200_000:
         return 2
@@ -29,17 +36,23 @@ def subsample(tokens: int) -> float:
 def chosen_settings(settings: Training, tokens: int, of_items: bool) -> dict[str, Any]:
     """A value for every open setting that applies to this variant."""
     objective = OBJECTIVES[settings.objective]
+    summable = settings.outputs_are_word_vectors and not settings.subwords
     choices: dict[str, Any] = {
         "window": 5,
         "epochs": epochs(tokens),
         "subsample": subsample(tokens),
         "learning_rate": objective.learning_rate,
-        "vectors": "input",
+        "vectors": "sum" if summable and not of_items else "input",
     }
     if objective.sampled:
         choices |= {"negatives": 5, "noise": "unigram"}
         if settings.noise in (None, "unigram"):
             choices["noise_exponent"] = 0.75
+    if of_items:
+        # The next item depends on the last few, and popular items are the ones to get right.
+        choices |= {"window": 2, "subsample": 0.0, "epochs": round(4 / 3 * epochs(tokens))}
+        if objective.sampled:
+            choices["negatives"] = 29
     if objective.loss == Loss.HINGE:
         choices["margin"] = 1.0
     if objective.outputs == "all":

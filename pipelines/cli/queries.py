@@ -62,7 +62,7 @@ def predict(
     """Show what is likely near these words, by recalibrated probability."""
     opened = _open(model)
     kind, ranked = opened.vocabulary.lexicon.kind, opened.recommend(*words, k=k)
-    _print_ranked(opened, "cosine" if kind == "graph" else "probability", ranked, ".4f")
+    _print_ranked(opened, "distance" if kind == "graph" else "probability", ranked, ".4f")
     if kind == "text":
         lift = opened.predict(words) / (opened.counts / opened.counts.sum())
         steady = lift[opened.counts >= min(LEAST_COUNT_FOR_LIFT, opened.counts[len(lift) // 2])]

@@ -107,14 +107,16 @@ def test_a_schedule_skips_retrains_and_bounds_the_disk(project):
     )
     project.run()
     with project.workspace.dagster() as instance:
-        context = dg.build_schedule_context(instance)
+        context = dg.build_schedule_context(
+            instance, repository_def=definitions.get_repository_def()
+        )
         for seed in (1, 2, 3):
-            assert "Neither the data nor" in schedule(context).skip_message
+            assert "Neither the data nor" in schedule.evaluate_tick(context).skip_message
             project.add_data(seed)
-            assert isinstance(schedule(context), dg.RunRequest)
+            assert schedule.evaluate_tick(context).run_requests
             job.execute_in_process(instance=instance, tags={"dagster/schedule_name": schedule.name})
         project.edit("epochs: 3", "epochs: 4")
-        assert isinstance(schedule(context), dg.RunRequest)
+        assert schedule.evaluate_tick(context).run_requests
     # The run by hand stays, with the newest scheduled one and the one that is `previous`.
     assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 3
     assert len(list(project.workspace.root.glob("cache/model/*"))) == 2

@@ -1,6 +1,7 @@
 """The noise table and the Huffman tree, on seeded random weights."""
 
 import heapq
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -58,7 +59,7 @@ def test_huffman_codes_are_prefix_free_optimal_and_normalised(seed):
     codes = sorted(
         "".join(map(str, bits[:n][::-1])) for bits, n in zip(branches, lengths, strict=True)
     )
-    assert not any(longer.startswith(code) for code, longer in zip(codes, codes[1:], strict=False))
+    assert not any(longer.startswith(code) for code, longer in pairwise(codes))
 
     heap, optimum = sorted(counts.tolist()), 0
     while len(heap) > 1:

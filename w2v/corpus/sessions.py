@@ -61,7 +61,7 @@ def prepare_sessions(files: list[SourceFile], settings: CorpusSettings, folder: 
         if columns.time:
             create_moments(database, columns.time_format)
         labels = dict(database.execute(_LABELS).fetchall()) if columns.label else {}
-        events = database.execute(_ORDERED if columns.time else _UNORDERED, {"share": share})
+        events = database.sql(_ORDERED if columns.time else _UNORDERED, params={"share": share})
         _write_sessions(events.to_arrow_reader(BATCH_ROWS), folder)
     prepared = Prepared(folder)
     lexicon = Lexicon(kind="sessions" if columns.time else "baskets", labels=labels)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def likeliest_tails(model: "Model", query: Sequence[str], k: int) -> list[tuple[str, float]]:
-    """Entities by their cosine with head + relation, which for unit vectors ranks as distance does."""
+    """The entities nearest to head + relation, with their L1 distances."""
     words = " ".join(query).rsplit(None, 1) if len(query) == 1 else query
     if len(words) != 2:
         raise UserError("A graph predicts tails. Give a head and a relation.")
@@ -22,4 +22,6 @@ def likeliest_tails(model: "Model", query: Sequence[str], k: int) -> list[tuple[
     if relation not in relations:
         raise UserError(unknown_name("relation", relation, relations))
     landing = np.add(model[head], model.weights["relations"][relations.index(relation)])
-    return model.nearest(landing, k, exclude=[head])
+    distances = np.abs(model.vectors - landing).sum(axis=1)
+    nearest = [at for at in distances.argsort()[: k + 1].tolist() if model.words[at] != head]
+    return [(model.words[at], float(distances[at])) for at in nearest[:k]]

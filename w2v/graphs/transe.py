@@ -1,4 +1,4 @@
-"""TransE (Bordes et al. 2013): head + relation should land near tail."""
+"""TransE (Bordes et al. 2013): head + relation should land near tail, by L1 distance."""
 
 import time
 
@@ -63,7 +63,9 @@ class _Trainer:
 
         vectors = self.table[rows].requires_grad_()
         head, relation, tail = (functional.embedding(p, vectors) for p in places.unbind(-1))
-        scores, margin = -(head + relation - tail).norm(dim=-1), settings.margin or 0.0
+        # Scaled so that a unit vector is about 1 long, and one margin suits every `dim`.
+        scores = -(head + relation - tail).abs().sum(-1) * 1.25 / settings.dim**0.5
+        margin = settings.margin or 0.0
         kind = OBJECTIVES[settings.objective].loss
         if kind == Loss.LOGISTIC:
             scores = SHARPNESS * (scores + margin)

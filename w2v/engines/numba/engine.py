@@ -15,11 +15,8 @@ from w2v.subwords import Bags
 from w2v.training.merging import merge_factors
 from w2v.training.plan import Plan
 
-# Three neighbouring windows share their negatives and most of their inputs. That takes a third
-# less arithmetic, and a third as many random rows, as three tiles would.
-GROUP = 3
 # A negative is pushed away from all of a tile's inputs at once, and too large a push is noise.
-MOST_INPUTS = 7
+MOST_INPUTS = 13
 HOT_ROWS = 256
 PORTION_FLOPS = 2e9  # some tens of milliseconds, so that Ctrl-C is answered at once
 
@@ -53,6 +50,14 @@ class NumbaEngine(Engine):
         return totals
 
 
+def _windows_per_tile(plan: Plan) -> int:
+    """Three windows that share their negatives touch a third as many random rows, and in skip-gram
+    need a third less arithmetic. Wide windows put enough pairs on one negative as it is."""
+    if not plan.objective.sampled:
+        return 1
+    return 3 if plan.pairs_per_window <= 6 else 2 if plan.pairs_per_window <= 11 else 1
+
+
 def _hot_rows(plan: Plan) -> slice:
     """The output rows that threads would fight over: the first words, or a tree's last nodes."""
     rows = plan.shapes["outputs"][0]
@@ -70,7 +75,7 @@ def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
     paths = plan.tree.paths if plan.tree else Paths(table, table.astype(np.uint8), sizes)
     bags = plan.bags or Bags(table, sizes)
     alias = np.stack([_fixed_point(plan.noise.own), plan.noise.alias], 1) if plan.noise else table
-    group = GROUP if objective.sampled else 1
+    group = _windows_per_tile(plan)
     input_damping, output_damping = plan.damping(group)
     row_bytes = weights["inputs"].strides[0]
     return Job(

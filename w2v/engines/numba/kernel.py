@@ -122,15 +122,12 @@ def _train_line(
     # apart, so that a word does not meet the same negatives twice.
     groups = -(-len(line) // job.group)
     advance, stride = (1, groups) if job.averages else (job.group, 1)
-    # Radii take turns from a random start. That is as uniform as drawing each, and easier on the
-    # branch predictor.
-    state, draw = _advance(state)
-    radius = 1 + int64(draw * uint64(job.window) >> uint64(32))
     for first in range(0, groups * advance, advance):
         windows = job.group
         while first + (windows - 1) * stride >= len(line):
             windows -= 1
-        radius = radius + 1 if radius < job.window else 1
+        state, draw = _advance(state)
+        radius = 1 + int64(draw * uint64(job.window) >> uint64(32))
         near, end = max(0, first - radius), min(len(line), first + windows + radius)
         while near < end:
             if job.averages:
