@@ -13,7 +13,7 @@ from pipelines.retention import disk_use
 
 
 def enlarged(source: str, copies: int, file: Path) -> None:
-    """Each further copy of the text respells some tokens, so the vocabulary grows as in real text."""
+    """Each further copy of the text respells its rarer words, so that the vocabulary grows."""
     with encoded(source) as (_, corpus), file.open("w", encoding="utf-8") as out:
         words, ids = np.array(corpus.vocabulary.words, object), corpus.ids[corpus.ids >= 0]
         random = np.random.default_rng(0)

@@ -24,7 +24,7 @@ BLOCK_CELLS = 1 << 23
 
 
 class Block(NamedTuple):
-    """Some pairs whose words the model knows, with its raw scores for their distinct first words."""
+    """Some pairs that the model knows, with its raw scores for their distinct first words."""
 
     pairs: Array  # places among all the pairs
     scores: Array  # [first words, vocabulary]

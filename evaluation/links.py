@@ -45,7 +45,7 @@ def _embeddings(model: Model, graph: Graph) -> tuple[Array, Array]:
 
 
 def _ranks(model: Model, graph: Graph, triples: Array, asked: int) -> tuple[Array, Array]:
-    """By the model and by frequency alone. Other true answers do not count against the right one."""
+    """By the model and by frequency alone. Other true answers are left out."""
     given = HEAD + TAIL - asked
     true = defaultdict(list)
     for triple in graph.all_triples.tolist():

@@ -160,9 +160,9 @@ def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
     corrected, baseline, raw = (measures[m]["perplexity"] for m in ("corrected", "baseline", "raw"))
     if corrected >= baseline:
         return (
-            f"Use this model for similarity only: even corrected, its perplexity of {corrected:,.0f} "
-            f"is no better than word frequency alone ({baseline:,.0f}). It needs more text, or "
-            "fewer epochs."
+            "Use this model for similarity only: even corrected, its perplexity of "
+            f"{corrected:,.0f} is no better than word frequency alone ({baseline:,.0f}). "
+            "It needs more text."
         )
     advice = (
         f"Use `predict`, which applies the {'fitted' if fitted else 'closed-form'} correction: "

@@ -88,7 +88,7 @@ def _crowned(registry: Registry, name: str, version: str) -> str:
 def _crown(
     registry: Registry, model: Model, key: str, run_id: str, champion: Model | None, by_hand: bool
 ) -> tuple[str, Drift | None]:
-    """The model is rotated onto the champion, so that vectors stored by services stay comparable."""
+    """The model is rotated onto the champion, so that stored vectors stay comparable."""
     if champion:
         with suppress(UserError):  # graphs, and spaces with another size or no shared word
             model = align(model, champion)
@@ -116,8 +116,9 @@ def roll_back(registry: Registry, version: int | None) -> str:
         versions = {str(v.version): v for v in registry.versions()}
         number = str(version) if version else registry.aliases().get(PREVIOUS)
         if number is None or number not in versions:
+            wanted = f"version {version}" if version else "earlier champion"
             raise UserError(
-                f"`{registry.name}` has no {f'version {version}' if version else 'earlier champion'}. "
+                f"`{registry.name}` has no {wanted}. "
                 f"Its versions are: {', '.join(sorted(versions, key=int)) or 'none'}."
             )
         read_model(registry.folder(versions[number]))  # services must not be sent to a broken one

@@ -55,7 +55,7 @@ class Inputs:
         return {}
 
     def digests(self, files: list[SourceFile]) -> list[str]:
-        """Only files whose stamp has changed are read. An ending counts, since it sets the format."""
+        """Only files with a new stamp are read. An ending counts, since it sets the format."""
         stale = [f for f in files if self._memo.get(f.name, [""])[0] != self._stamps[f.name]]
         for file in stale:
             with self.unchanged([file]), file.stored() as stream:

@@ -140,7 +140,8 @@ class CorpusRun:
     def decide_champion(self) -> Verdict:
         best, name = self.best, self.best.variant.name
         if self.spec.experiment:
-            text = f"An experiment never changes the champion. To do so: w2v promote {self.spec.name}/{name}"
+            command = f"w2v promote {self.spec.name}/{name}"
+            text = f"An experiment never changes the champion. To do so: {command}"
             verdict = Verdict(model=best.model.key, text=text)
         else:
             run_id, metric = self.tracked(name), self.board.metric

@@ -35,6 +35,6 @@ def peak_memory() -> int:
 def require_memory(needed: float, free: float, place: str) -> None:
     if needed > free:
         raise UserError(
-            f"Training needs {needed / 1e9:,.1f} GB of memory, but {place} has {free / 1e9:,.1f} GB "
-            "free. Lower `dim`, or raise `min_count` for a smaller vocabulary."
+            f"Training needs {needed / 1e9:,.1f} GB of memory, but {place} has "
+            f"{free / 1e9:,.1f} GB free. Lower `dim`, or raise `min_count` for a smaller vocabulary."
         )

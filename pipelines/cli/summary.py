@@ -29,8 +29,9 @@ def records(run: "CorpusRun") -> list[dict[str, Any]]:
 def show(run: "CorpusRun") -> None:
     best, model = run.best, run.best.load_model()
     trained = sum(variant.model.built for variant in run.variants.values())
+    work = f"{trained} trained, {len(run.variants) - trained} cached"
     say(
-        f"\n{run.spec.name}: {len(model.words):,} vectors; {trained} trained, {len(run.variants) - trained} cached",
+        f"\n{run.spec.name}: {len(model.words):,} vectors; {work}",
         "bold",
     )
     print_leaderboard(run.board)

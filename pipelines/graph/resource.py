@@ -1,4 +1,4 @@
-"""A corpus's one resource. It holds all of its variants' settings, which the launchpad can change."""
+"""A corpus's one resource. It holds the variants' settings, which the launchpad can change."""
 
 from collections.abc import Iterator
 from typing import Any, get_args

@@ -74,7 +74,8 @@ def test_the_champion_serves_from_its_own_copy_of_the_code(original):
 import json, mlflow, pandas, sys
 model = mlflow.pyfunc.load_model("models:/toy@champion")
 rows = pandas.DataFrame({"text": ["C1W1", "c1w1, c1w2 zebra", "zebra"]})
-answers = [model.predict(rows, {"task": task, "k": 3}).to_dict("list") for task in ("similar", "predict")]
+tasks = ("similar", "predict")
+answers = [model.predict(rows, {"task": task, "k": 3}).to_dict("list") for task in tasks]
 print(json.dumps([*answers, sys.modules["w2v"].__file__]))
 """
     environment = {

@@ -16,7 +16,8 @@ def load(empty, text, *assignments):
 def test_values_mean_what_they_say(empty):
     [corpus] = load(
         empty,
-        "corpora: {2024: {source: a.txt, stop_words: [no, 007], benchmarks: [men, b.csv], dim: 8}}\n"
+        "corpora: {2024: {source: a.txt, stop_words: [no, 007], "
+        "benchmarks: [men, b.csv], dim: 8}}\n"
         "variants:\n  plain:\n  grid: {subsample: 1e-4, dim: [4, 5], subwords: [true, false]}",
     )
     assert corpus.settings.stop_words == ["no", "007"]

@@ -1,6 +1,7 @@
 """Text to tokens. The corpus and every later query go through the same rules."""
 
 import importlib
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,10 +17,10 @@ Tokenizer = Callable[[str], Iterable[str]]
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 # Marks belong to their letter. Apostrophes, underscores and zero-width joiners count within a word,
 # and points and commas within a number.
-_WORD_OR_LINE_END = regex.compile(
-    r"([\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
-    r"(?:(?:['\u200c\u200d]|_+|(?<=\d)[.,](?=\d))[\p{L}\p{N}\p{M}]+)*)|\n"
-)
+_JOINER = r"['\u200c\u200d]|_+|(?<=\d)[.,](?=\d)"
+_WORD = "([{letter}][{letter}{mark}]*+(?:(?:" + _JOINER + ")[{letter}{mark}]+)*)|\n"
+_WORD_OR_LINE_END = regex.compile(_WORD.format(letter=r"\p{L}\p{N}", mark=r"\p{M}"))
+_ASCII_WORD_OR_LINE_END = re.compile(_WORD.format(letter="a-zA-Z0-9", mark=""))  # twice as fast
 _TOKEN_OR_LINE_END = regex.compile(r"(\S+)|\n")
 # Soft hyphens and invisible marks go. NFKC would glue "TM" to a word and split an acute accent.
 _BEFORE_NFKC = {**dict.fromkeys("\xad\u200e\u200f\u2060\ufeff\ufe0f™℠", ""), "´": "'"}
@@ -74,8 +75,10 @@ class Cleaner:
             tokens = _TOKEN_OR_LINE_END.findall(text)
         elif self.splits_at_spaces:
             text = self.normalise(text)
-            text = text if text.isascii() else UNSPACED.sub(_with_spaces, text)
-            tokens = _WORD_OR_LINE_END.findall(text)
+            if text.isascii():
+                tokens = _ASCII_WORD_OR_LINE_END.findall(text)
+            else:
+                tokens = _WORD_OR_LINE_END.findall(UNSPACED.sub(_with_spaces, text))
         else:
             tokens = []
             for line in text.split("\n"):

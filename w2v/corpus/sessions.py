@@ -28,7 +28,7 @@ BATCH_ROWS = 1 << 16
 # The latest sessions are held out. Events at the same time keep the order of the files.
 _ORDERED = """
     WITH timed AS (SELECT session, item, place, moment FROM events JOIN moments USING (time)),
-    starts AS (SELECT session, min(moment) AS start, min(place) AS first FROM timed GROUP BY session),
+    starts AS (SELECT session, min(moment) AS start, min(place) AS first FROM timed GROUP BY ALL),
     ranked AS (SELECT session, row_number() OVER (ORDER BY start, first) AS number FROM starts)
     SELECT number, item, number > ceil((1 - $share) * (SELECT count(*) FROM starts)) AS held
     FROM timed JOIN ranked USING (session) ORDER BY number, moment, place

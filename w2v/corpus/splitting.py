@@ -23,9 +23,11 @@ def _scrambled(x: Array) -> Array:
 
 def _word_hashes(words: list[str]) -> Array:
     """One for each word, and a last one for the break."""
-    encoded = [word.encode() for word in words]
-    both_ways = [zlib.crc32(word) << 32 | zlib.crc32(word[::-1]) for word in encoded]
-    return _scrambled(np.array([*both_ways, 0], np.uint64))
+    encoded = list(map(str.encode, [*words, ""]))
+    high, low = (
+        np.fromiter(map(check, encoded), np.uint64) for check in (zlib.crc32, zlib.adler32)
+    )
+    return _scrambled(high << np.uint64(32) | low)
 
 
 def _segment_hashes(word_hashes: Array, block: Array, lengths: Array) -> Array:

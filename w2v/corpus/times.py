@@ -14,7 +14,8 @@ _DATES = {
 }
 # Whatever stands between the parts of a date becomes one space.
 _SPACED = r"""regexp_replace(regexp_replace(regexp_replace(time,
-    '^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)', '\1 \2 \3'), '^(\w+ \w+ \d+)[T, ]+', '\1 '), '\s+', ' ', 'g')"""
+    '^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)', '\1 \2 \3'),
+    '^(\w+ \w+ \d+)[T, ]+', '\1 '), '\s+', ' ', 'g')"""
 _YEAR_FIRST = r"regexp_replace(time, '^(\d{4})[./](\d+)[./]', '\1-\2-')"
 
 

@@ -59,18 +59,26 @@ def token_ids(tokens: list[str], writer: TokenWriter) -> Array:
 
 def _ids_by_distinct_forms(block: str, cleaner: Cleaner, writer: TokenWriter) -> Array:
     """Arrow splits at spaces and finds the distinct forms. Only those pass through Python."""
-    marked = pa.array([f"{_LINE_FEED} " + block.replace("\n", f" {_LINE_FEED} ")])
+    marked = pa.array([_LINE_FEED, block.replace("\n", f" {_LINE_FEED} ")])
     coded = pc.ascii_split_whitespace(marked).flatten().dictionary_encode()
-    forms = coded.dictionary.to_pylist()
-    forms[0] = ""
+    # ASCII is cleaned much faster by itself. The line feed is the first form, and stays so.
+    is_ascii = pc.string_is_ascii(coded.dictionary).to_numpy(False)
+    plain, other = (coded.dictionary.filter(kind).to_pylist() for kind in (is_ascii, ~is_ascii))
+    plain[0] = ""
     # One form a line: its tokens come out followed by a break, which only the line feed keeps.
-    cleaned = token_ids(cleaner.split("\n".join(forms) + "\n"), writer)
+    tokens = cleaner.split("\n".join([*plain, ""])) + cleaner.split("\n".join([*other, ""]))
+    cleaned = token_ids(tokens, writer)
     ends = np.flatnonzero(cleaned == BREAK)
-    starts = np.append(0, ends[:-1] + 1)
-    sizes = ends - starts
+    places = np.where(is_ascii, np.cumsum(is_ascii), len(plain) + np.cumsum(~is_ascii)) - 1
+    starts = np.append(0, ends[:-1] + 1)[places]
+    sizes = ends[places] - starts
     sizes[0] = 1
     codes = coded.indices.to_numpy()[1:]
-    if sizes.max() == 1:
-        return cleaned[starts][codes[sizes.astype(bool)[codes]]]
-    counts = sizes[codes]
-    return cleaned[np.repeat(starts[codes], counts) + ragged_positions(counts)]
+    counts = sizes.astype(np.int32)[codes]
+    ids = np.repeat(cleaned[starts][codes], counts)
+    # That is right for each form's first token. Few forms have more.
+    several = np.flatnonzero(counts > 1)
+    within, landing = ragged_positions(counts[several]), (np.cumsum(counts) - counts)[several]
+    source = np.repeat(starts[codes[several]], counts[several]) + within
+    ids[np.repeat(landing, counts[several]) + within] = cleaned[source]
+    return ids

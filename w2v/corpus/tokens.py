@@ -1,8 +1,10 @@
 """Token streams: every distinct token with its exact count, and the text as their ids."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,7 +57,7 @@ class TokenWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self.tokens = Tokens(folder)
         self.notes: dict[str, Any] = {}
-        self._index: dict[str, int] = {}
+        self._index: dict[str, int] = defaultdict(count().__next__)
         self._counts = np.zeros(1, np.int64)  # breaks come first
         self._file = (folder / "ids.i32").open("wb")
         self._line_is_empty = True
@@ -73,8 +75,7 @@ class TokenWriter:
 
     def register(self, words: Iterable[str]) -> Array:
         """This stream's ids for `words`."""
-        index = self._index
-        ids = np.array([index.setdefault(word, len(index)) for word in words], np.int32)
+        ids, index = np.fromiter(map(self._index.__getitem__, words), np.int32), self._index
         if len(self._counts) <= len(index):
             self._counts = np.pad(self._counts, (0, len(index)))
         return ids

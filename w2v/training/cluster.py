@@ -40,8 +40,8 @@ def joined() -> Iterator[bool]:
 def lead(job: Job, progress: Progress) -> Trained:
     if not distributed.is_initialized() or job.settings.workers != cluster_size():
         raise UserError(
-            f"torchrun started {cluster_size()} processes, and `workers` is {job.settings.workers}. "
-            "Start `w2v run` under torchrun, with one process for each worker."
+            f"torchrun started {cluster_size()} processes, and `workers` is "
+            f"{job.settings.workers}. Start `w2v run` under torchrun, with one process for each worker."
         )
     _broadcast(job.model_dump_json().encode())
     return _train(job, progress)

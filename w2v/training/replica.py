@@ -16,7 +16,7 @@ from w2v.files import write_json
 from w2v.training.checkpoint import Checkpoint
 from w2v.training.loop import Progress, Trained, run_epochs
 from w2v.training.plan import Plan
-from w2v.training.replicas import DistributedReplicas
+from w2v.training.synchronising import DistributedReplicas
 from w2v.training.workers import Job
 
 PROGRESS_INTERVAL = 0.2

@@ -26,7 +26,7 @@ class Portion:
 
 
 class Schedule:
-    """Depends only on the plan and the corpus, so a resumed run goes on exactly as it would have."""
+    """Depends only on the plan and the corpus, so a resumed run goes on exactly as before."""
 
     def __init__(self, plan: Plan, ids: Array, rank: int = 0) -> None:
         self.plan, self.ids, self.rank = plan, ids, rank

@@ -90,5 +90,5 @@ def _failure(workers: list[Worker], folder: Path) -> UserError:
             causes[(not killed, "gloo" in last.lower(), rank)] = last.rstrip(".")
     first = min(causes)
     return UserError(
-        f"Worker {first[-1]} failed: {causes[first]}. The next run goes on from the last checkpoint."
+        f"Worker {first[-1]} failed: {causes[first]}. The next run goes on from the checkpoint."
     )

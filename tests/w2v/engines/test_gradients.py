@@ -37,7 +37,7 @@ def outputs_of(plan, target, negatives, line):
 
 
 def expected_step(plan, weights, windows, line, in_flight):
-    """`windows` are (context, target, negatives). Every member of a mean gets its whole gradient."""
+    """`windows` are (context, target, negatives). Members of a mean get its whole gradient."""
     leaves = {
         n: torch.tensor(w, dtype=torch.float64, requires_grad=True) for n, w in weights.items()
     }

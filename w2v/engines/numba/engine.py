@@ -96,6 +96,7 @@ def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
         bag_sizes=bags.sizes,
         input_damping=input_damping,
         output_damping=output_damping,
+        damped=bool(min(input_damping.min(), output_damping.min()) < 1),
         loss=int(objective.loss),
         margin=plan.margin,
         window=plan.window,

@@ -6,13 +6,13 @@ Each function fills `tile.steps[i]` with minus the gradient, summed over the win
 
 import math
 
+from w2v.engines.numba.compiling import inlined
 from w2v.engines.numba.lanes import (
     LANES,
     Lanes,
     above,
     exp,
     filled,
-    inlined,
     largest,
     load,
     log1p,

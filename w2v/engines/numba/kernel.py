@@ -1,17 +1,12 @@
 """Trains a stretch of ids, tile by tile."""
 
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
-import numba
 from numpy import float32, int64, uint64
 
 from w2v.arrays import Array
 from w2v.corpus.ids import BREAK
+from w2v.engines.numba.compiling import cached, inlined
 from w2v.engines.numba.gradients import fill_steps
-from w2v.engines.numba.lanes import LANES, OPTIONS, inlined, load, store
+from w2v.engines.numba.lanes import LANES, load, store
 from w2v.engines.numba.layout import DRAWN_AHEAD, Job, Tile
 from w2v.engines.numba.rows import add_weighted, dots, prefetch, set_weighted
 from w2v.engines.numba.windows import (
@@ -24,18 +19,16 @@ from w2v.engines.numba.windows import (
 )
 
 
-def _cached(function: Any) -> Callable[..., Any]:
-    """Numba's disk cache overlooks edits to callees in other files, so the name includes them."""
-    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
-    function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    return numba.jit(cache=True, **OPTIONS)(function)
-
-
 @inlined
 def _advance(state: uint64) -> tuple[uint64, uint64]:
     """Knuth's 64-bit congruential generator; only its upper half is random enough to use."""
     state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
     return state, state >> uint64(32)
+
+
+@inlined
+def _below(limit: int, draw: uint64) -> int:
+    return int(int64(draw * uint64(limit) >> uint64(32)))
 
 
 @inlined
@@ -55,7 +48,7 @@ def _draw_noise(job: Job, noise: Array, state: uint64) -> uint64:
     for row in range(1, DRAWN_AHEAD + 1):
         for n in range(job.negatives):
             state, draw = _advance(state)
-            slot = int64(draw * uint64(len(job.alias)) >> uint64(32))
+            slot = _below(len(job.alias), draw)
             state, draw = _advance(state)
             own = draw < job.alias[slot, 0]
             noise[row, n] = job.alias[slot, 1] + own * (slot - job.alias[slot, 1])
@@ -127,7 +120,7 @@ def _train_line(
         while first + (windows - 1) * stride >= len(line):
             windows -= 1
         state, draw = _advance(state)
-        radius = 1 + int64(draw * uint64(job.window) >> uint64(32))
+        radius = 1 + _below(job.window, draw)
         near, end = max(0, first - radius), min(len(line), first + windows + radius)
         while near < end:
             if job.averages:
@@ -154,7 +147,7 @@ def _train_line(
     return state
 
 
-@_cached
+@cached
 def train_ids(
     job: Job, tile: Tile, ids: Array, kept: Array, rates: tuple[float, float], state: uint64
 ) -> tuple[float, int]:

@@ -5,27 +5,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from w2v.engines.numba.compiling import FAST, OPTIONS
+
 LANES = 8
 I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 VECTOR, INTEGERS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)
-# Reordering and fusing are allowed. Assuming that there is no NaN is not: divergence must show.
-FAST = ("contract", "reassoc", "nsz", "arcp")
-
-# Without Numba's runtime nothing allocates or counts references; Python lends all the memory.
-OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "fastmath": set(FAST),
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
-inlined: Callable[[Any], Any] = numba.jit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
 
 
 class Lanes(types.Type):

@@ -32,6 +32,7 @@ class Job(NamedTuple):
     bag_sizes: Array
     input_damping: Array
     output_damping: Array
+    damped: bool  # on natural text no row is, and then the tables need not be read
     loss: int
     margin: float
     window: int
@@ -113,6 +114,7 @@ def new_tile(job: Job) -> Tile:
         hot_outputs=hot.ctypes.data - job.first_hot * job.row_bytes,
         scratch=scratch,
     )
+    tile.damping[:] = tile.member_damping[:] = 1
     tile.labels[: job.group] = 1
     tile.live[:, : job.group] = np.eye(job.group)
     tile.live[:, job.group : job.group + job.negatives] = 1

@@ -7,8 +7,10 @@ every `stride`-th position after it.
 from numpy import intp, uintp
 
 from w2v.arrays import Array
-from w2v.engines.numba.lanes import above, filled, inlined, lane_numbers, magnitude, store, total
+from w2v.engines.numba.compiling import inlined
+from w2v.engines.numba.lanes import LANES, above, filled, lane_numbers, magnitude, store, total
 from w2v.engines.numba.layout import Job, Tile
+from w2v.engines.numba.rows import prefetch
 
 
 @inlined
@@ -27,7 +29,8 @@ def _add_members(job: Job, tile: Tile, at: int, word: int, share: float) -> int:
 def _add_member(job: Job, tile: Tile, at: uintp, row: uintp, share: float) -> None:
     tile.members[at] = job.inputs + intp(row) * job.row_bytes
     tile.member_shares[at] = share
-    tile.member_damping[at] = job.input_damping[row]
+    if job.damped:
+        tile.member_damping[at] = job.input_damping[row]
 
 
 @inlined
@@ -78,7 +81,8 @@ def _set_output(job: Job, tile: Tile, place: int, word: int) -> None:
     j, row = uintp(place), uintp(word)
     tile.output_rows[j] = row
     tile.outputs[j] = _output_address(job, tile, word)
-    tile.damping[j] = job.output_damping[row]
+    if job.damped:
+        tile.damping[j] = job.output_damping[row]
     if len(job.bias):
         tile.offsets[j] = job.bias[row] - job.log_noise[row]
 
@@ -110,12 +114,16 @@ def mask_words(job: Job, tile: Tile, words: Array) -> None:
 @inlined
 def pick_path(job: Job, tile: Tile, target: int) -> int:
     """Returns the number of outputs."""
-    length = job.path_lengths[target]
+    length, nodes, branches = (
+        job.path_lengths[target],
+        job.path_nodes[target],
+        job.path_branches[target],
+    )
     for j in range(length):
-        _set_output(job, tile, j, job.path_nodes[target, j])
-        tile.labels[j] = job.path_branches[target, j]
-    for j in range(tile.live.shape[1]):
-        tile.live[0, j] = j < length
+        _set_output(job, tile, j, nodes[j])
+        tile.labels[j] = branches[j]
+    for j in range(0, length, LANES):
+        store(tile.live[0], j, above(length - j, lane_numbers()))
     return length
 
 
@@ -137,6 +145,9 @@ def pick_upcoming(
             tile.upcoming[count] = _output_address(job, tile, target)
             count += 1
         else:
+            later = line[min(first + 2, len(line) - 1)]
+            prefetch(intp(job.path_nodes[later].ctypes.data), 2)
+            prefetch(intp(job.path_branches[later].ctypes.data), 1)
             for j in range(job.path_lengths[target] // 2):  # the upper half stays in the cache
                 tile.upcoming[count] = job.outputs + job.path_nodes[target, j] * job.row_bytes
                 count += 1

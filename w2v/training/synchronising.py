@@ -15,7 +15,6 @@ class DistributedReplicas:
 
     def __init__(self) -> None:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
-        self.rows_exchanged = 0
 
     def start(self, engine: Engine, schedule: Schedule) -> None:
         plan = schedule.plan
@@ -48,4 +47,3 @@ class DistributedReplicas:
             change = change.index_select(0, rows).mul_(factors[block][rows, None])
             distributed.all_reduce(change)
             weight[block] = merged[block].index_add_(0, rows, change)
-            self.rows_exchanged += len(rows)

@@ -1,0 +1,85 @@
+"""Runs the examples of each page, in order, on stand-ins for the files that they name."""
+
+import contextlib
+import gzip
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pipelines.project import Options
+from pipelines.project_file import load_project
+from tests.corpora import planted_lines, write_lines
+from tests.pipelines.conftest import Project
+from w2v.graphs.settings import GraphTraining
+from w2v.settings import CorpusSettings, Training
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NAMES = {
+    "c0w0": "frog",
+    "c0w1": "toad",
+    "c1w0": "man",
+    "c1w1": "woman",
+    "c2w0": "king",
+    "c2w1": "queen",
+}
+
+
+def write_stand_ins(folder):
+    text = "\n".join(" ".join(NAMES.get(word, word) for word in line) for line in planted_lines())
+    (folder / "data").mkdir()
+    (folder / "data/wiki-1.txt.gz").write_bytes(gzip.compress(text.encode()))
+    (folder / "my-pairs.csv").write_text("frog,toad,9\nking,queen,8\nfrog,king,1\n")
+    (folder / "scores.csv").write_text("id,p\n1,0.5\n")
+    items = np.random.default_rng(0).integers(22_400, 22_700, 6000)
+    rows = [f"{n // 6},{item},2024-01-02,Thing {item}\n" for n, item in enumerate(items)]
+    (folder / "orders.csv").write_text(
+        "InvoiceNo,StockCode,InvoiceDate,Description\n" + "".join(rows)
+    )
+    for name in ("train", "valid", "test"):
+        write_lines(
+            folder / f"{name}.tsv", [("steroid", "interacts_with", f"e{n}") for n in range(9)]
+        )
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path):
+    project, blocks = Project(tmp_path), BLOCK.findall(page.read_text())
+    write_stand_ins(tmp_path)
+    if page.name == "evaluation.md":
+        project.w2v("init", "data")
+    for language, code in blocks:
+        if language == "yaml" and code.startswith("corpora"):
+            (tmp_path / "w2v.yaml").write_text(code)
+            with contextlib.chdir(tmp_path):
+                assert load_project("w2v.yaml", project.workspace)
+        for line in code.splitlines() if language == "sh" else ():
+            if line.startswith("w2v ") and not line.startswith("w2v ui"):
+                assert project.w2v(*shlex.split(line, comments=True)[1:])
+    if program := "\n".join(code for language, code in blocks if language == "python"):
+        subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_every_setting_is_documented():
+    for page, kinds in {
+        "settings": (CorpusSettings, Options, Training),
+        "graphs": (GraphTraining,),
+    }.items():
+        text = (ROOT / f"docs/{page}.md").read_text()
+        assert [
+            name for kind in kinds for name in kind.model_fields if f"`{name}`" not in text
+        ] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        assert [target for target in targets if not (page.parent / target).exists()] == []
