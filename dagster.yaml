@@ -2,6 +2,9 @@
 telemetry:
   enabled: false
 
+nux:
+  enabled: false
+
 # Capturing standard output would start two more processes for every asset.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

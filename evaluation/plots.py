@@ -85,7 +85,7 @@ def quality_against_time(axes: Any, board: Leaderboard) -> None:
         if (score := contestant.scores.get(board.metric)) and np.isfinite(score.value):
             [point] = axes.plot(contestant.seconds, score.value, "o", label=contestant.name)
             axes.vlines(contestant.seconds, *score.interval, color=point.get_color())
-    axes.set_xlim(0, 1.1 * max(contestant.seconds or 0 for contestant, _ in board.rows))
+    axes.set_xlim(0, 1.4 * max(contestant.seconds or 0 for contestant, _ in board.rows))
     axes.set(xlabel="seconds of training", ylabel=board.metric, title="Quality against time")
 
 

@@ -36,5 +36,5 @@ def require_memory(needed: float, free: float, place: str) -> None:
     if needed > free:
         raise UserError(
             f"Training needs {needed / 1e9:,.1f} GB of memory, but {place} has "
-            f"{free / 1e9:,.1f} GB free. Lower `dim`, or raise `min_count` for a smaller vocabulary."
+            f"{free / 1e9:,.1f} GB free. Lower `dim`, or raise `min_count`."
         )

@@ -34,6 +34,7 @@ def _asset(
         deps=deps,
         description=step.__doc__,
         group_name=corpus,
+        kinds={identifier(variant)[:60]} if variant else None,  # the graph shows no key prefix
         required_resource_keys={resource_key(spec)},
         check_specs=[dg.AssetCheckSpec(check, asset=key)] if check else None,
     )

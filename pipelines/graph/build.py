@@ -24,7 +24,7 @@ def build_definitions(
     for spec in project():
         own = corpus_assets(spec)
         assets += own
-        jobs.append(dg.define_asset_job(job_name(spec), own))
+        jobs.append(dg.define_asset_job(job_name(spec), own, description="Trains every variant."))
         resources[resource_key(spec)] = corpus_resource(workspace, spec, runs)
         if spec.options.schedule:
             schedules.append(corpus_schedule(workspace, spec, jobs[-1], project))

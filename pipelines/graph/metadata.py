@@ -16,7 +16,8 @@ def stage_metadata(stage: Stage) -> dict[str, Any]:
         if "/" not in name and not name.endswith(("_low", "_high"))  # MLflow has those
     }
     plots = {
-        name: dg.MetadataValue.md(f"![]({data_url(png)})") for name, png in stage.plots.items()
+        f"{name}_plot": dg.MetadataValue.md(f"![]({data_url(png)})")
+        for name, png in stage.plots.items()
     }
     return (
         shown | plots | {"folder": dg.MetadataValue.path(stage.folder), "cached": not stage.built}

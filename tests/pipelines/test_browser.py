@@ -60,11 +60,9 @@ def test_materialize_in_dagster_and_compare_in_mlflow(project, page):
         try:
             assert any("Ctrl-C" in line for line in ui.stdout)
             page.goto(f"http://127.0.0.1:{dagster}/locations/pipelines.definitions/jobs/train_toy")
-            page.add_locator_handler(
-                page.get_by_role("button", name="Skip"), lambda button: button.click()
-            )
             page.get_by_role("button", name="Materialize all").click()
-            page.get_by_text("Launched run").first.wait_for()
+            while len(project.dagster_runs()) < 2:
+                page.wait_for_timeout(200)
             page.goto(f"http://127.0.0.1:{dagster}/runs")
             expect(page.get_by_text("Success", exact=True)).to_have_count(2)
 

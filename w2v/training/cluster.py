@@ -41,7 +41,7 @@ def lead(job: Job, progress: Progress) -> Trained:
     if not distributed.is_initialized() or job.settings.workers != cluster_size():
         raise UserError(
             f"torchrun started {cluster_size()} processes, and `workers` is "
-            f"{job.settings.workers}. Start `w2v run` under torchrun, with one process for each worker."
+            f"{job.settings.workers}. Start `w2v run` under torchrun, a process for each worker."
         )
     _broadcast(job.model_dump_json().encode())
     return _train(job, progress)
