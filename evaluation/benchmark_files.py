@@ -9,13 +9,16 @@ import numpy as np
 
 from evaluation.benchmarks import Analogies, Benchmark, Similarity, Synonyms
 from evaluation.datasets import BENCHMARKS, resolve
-from w2v.corpus.delimited import Row, list_rows, parse_number
+from w2v.corpus.delimited import Row, parse_number
+from w2v.corpus.lists import list_rows, malformed, split_header
 from w2v.corpus.sources import SourceFile, single_file
 from w2v.errors import UserError
 
 MOST_ROWS = 200_000
-_SCORE_HEADER = re.compile(r"sim|score|gold|human|mean|rating|related", re.IGNORECASE)
-_WORD_HEADER = re.compile(r"(word|term|item|w)[ _]?[1-4a-d]?|[a-d]|first|second", re.IGNORECASE)
+_SCORE_HEADER = re.compile(
+    r"(.*[ _])?(sim(ilarity|lex\S*)?|score|gold|human|mean|rating|relatedness)\b.*"
+)
+_WORD_HEADER = re.compile(r"(word|term|item)[ _]?[1-4a-d]")
 
 
 def metric_name(text: str) -> str:
@@ -36,17 +39,18 @@ def read_benchmark(source: str) -> Benchmark:
         return _lettered_synonyms(file, name, rows)
     if any(cells[0].startswith(":") for _, cells in rows):
         return _analogies(file, name, rows)
-    rows = _without_titles_or_index(rows)
-    header = [cell.casefold() for cell in rows[0][1]]
-    if "question" in header and "answer" in header:
-        return _tabled_synonyms(file, name, header, rows[1:])
-    scored = sum(any(_is_number(cell) for cell in cells[2:]) for _, cells in rows) >= len(rows) / 2
-    if scored:
-        return _similarity(file, name, rows)
-    rows = rows[all(map(_WORD_HEADER.fullmatch, header)) and len(rows) > 1 :]
-    if len(header) == 4:
+    header, rows = split_header(rows, _is_header)
+    if not rows:
+        raise UserError(f"{file.name} has no rows of words. Add pairs, analogies or questions.")
+    if "question" in header:
+        return _tabled_synonyms(file, name, header, rows)
+    if len(rows[-1][1]) > 2 and _numeric_columns(rows):
+        return _similarity(file, name, header, rows)
+    if len(rows[-1][1]) == 4:
         return _analogies(file, name, rows)
     _require(file, rows, 2, "two words and perhaps a score, or the four words of an analogy")
+    if _numeric_columns(rows):
+        raise malformed(file, rows[0], "two words before the number")
     return Similarity(name, [tuple(cells) for _, cells in rows], None)
 
 
@@ -60,54 +64,48 @@ def read_benchmarks(sources: list[str]) -> list[Benchmark]:
     return benchmarks
 
 
-def _is_number(cell: str) -> bool:
-    return parse_number(cell) is not None
+def _is_header(names: list[str]) -> bool:
+    if any(parse_number(name) is not None for name in names):
+        return {"question", "answer"} <= set(names)  # its choices are headed by numbers
+    words = sum(bool(_WORD_HEADER.fullmatch(name)) for name in names)
+    scored = len(names) == 3 and any(map(_SCORE_HEADER.fullmatch, names))
+    return words >= 2 or scored or {"question", "answer"} <= set(names)
 
 
-def _malformed(file: SourceFile, row: Row, expected: str) -> UserError:
-    found = " ".join(row[1])[:80]
-    return UserError(f"{file.name}, line {row[0]}: expected {expected}, not {found!r}.")
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    cells = (enumerate(cells) for _, cells in rows)
+    uses = Counter(at for row in cells for at, cell in row if parse_number(cell) is not None)
+    return sorted(at for at, count in uses.items() if count > len(rows) / 2)
 
 
 def _require(file: SourceFile, rows: list[Row], width: int, expected: str) -> None:
     for row in rows:
         if len(row[1]) != width or not all(row[1]):
-            raise _malformed(file, row, expected)
+            raise malformed(file, row, expected)
 
 
-def _without_titles_or_index(rows: list[Row]) -> list[Row]:
-    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    rows = rows[next(at for at, (_, cells) in enumerate(rows) if len(cells) == width) :]
-    firsts = [cells[0] for _, cells in rows]
-    counted = firsts[1:] in ([str(n + start) for n in range(len(rows) - 1)] for start in (0, 1, 2))
-    indexed = width > 2 and (firsts[0] == "" or (counted and width > 3 and len(rows) > 2))
-    return [(line, cells[indexed:]) for line, cells in rows]
-
-
-def _similarity(file: SourceFile, name: str, rows: list[Row]) -> Similarity:
-    header = rows[0][1]
-    has_header = not any(map(_is_number, header[2:]))
-    rows = rows[has_header:]
-    numeric = [
-        at
-        for at in range(len(header))
-        if sum(at < len(cells) and _is_number(cells[at]) for _, cells in rows) > len(rows) / 2
-    ]
-    words = [at for at, cell in enumerate(header) if has_header and _WORD_HEADER.fullmatch(cell)]
-    words = words[:2] if len(words) >= 2 else [0, 1]
+def _similarity(file: SourceFile, name: str, header: list[str], rows: list[Row]) -> Similarity:
+    width, numeric = max(len(header), len(rows[-1][1])), _numeric_columns(rows)
+    headed = [at for at, cell in enumerate(header) if _WORD_HEADER.fullmatch(cell)]
+    textual = [at for at in range(width) if at not in numeric]
+    words = next(columns for columns in (headed, textual, [0, 1]) if len(columns) >= 2)[:2]
+    # A column of row numbers has no heading, or comes before the words.
     numeric = [at for at in numeric if at not in words]
-    named = [at for at in numeric if has_header and _SCORE_HEADER.search(header[at])]
-    if not named and len(numeric) != 1:
+    labelled = [at for at in numeric if at < len(header) and header[at]]
+    named = [at for at in labelled if _SCORE_HEADER.fullmatch(header[at])]
+    candidates = named[:1] or labelled or [at for at in numeric if at > words[0]] or numeric
+    if len(candidates) != 1:
         raise UserError(
-            f"{file.name} has {len(numeric)} columns of numbers. Name the gold one `score`."
+            f"{file.name} has {len(numeric)} columns of numbers. Head the gold one `score`."
         )
-    column, gold = (named or numeric)[0], []
-    for row in rows:
-        cells = row[1]
-        fits = max(column, *words) < len(cells) <= len(header) and all(cells[at] for at in words)
+    column, gold = candidates[0], []
+    for line, cells in rows:
+        fits = max(column, *words) < len(cells) <= width and all(cells[at] for at in words)
         gold.append(parse_number(cells[column]) if fits else None)
         if gold[-1] is None:
-            raise _malformed(file, row, "two words and a score")
+            raise malformed(
+                file, (line, cells), "two words and a score, or the header word1, word2, score"
+            )
     return Similarity(name, [tuple(cells[at] for at in words) for _, cells in rows], np.array(gold))
 
 
@@ -134,7 +132,7 @@ def _tabled_synonyms(file: SourceFile, name: str, header: list[str], rows: list[
     for row in rows:
         choices = [cell for at, cell in enumerate(row[1]) if at not in (word, answer) and cell]
         if len(choices) < 2 or len(row[1]) <= max(word, answer) or row[1][answer] not in choices:
-            raise _malformed(file, row, "a question, its answer, and choices that include it")
+            raise malformed(file, row, "a question, its answer, and choices that include it")
         questions.append(_question(row[1][word], row[1][answer], choices))
     return Synonyms(name, questions)
 
@@ -152,7 +150,7 @@ def _lettered_synonyms(file: SourceFile, name: str, rows: list[Row]) -> Synonyms
             questions.append(_question(word, choices[mark], list(choices.values())))
             word = ""
         elif word or questions:
-            raise _malformed(file, row, "`1. word`, choices like `a. word`, then the right letter")
+            raise malformed(file, row, "`1. word`, choices like `a. word`, then the right letter")
     if word:
-        raise _malformed(file, rows[-1], "the letter of the last answer")
+        raise malformed(file, rows[-1], "the letter of the last answer")
     return Synonyms(name, questions)

@@ -20,7 +20,7 @@ from w2v.subsampling import keep_probabilities, kept_frequencies
 
 WINDOW = 5
 MOST_PAIRS = 10_000
-BLOCK_CELLS = 1 << 23
+SCORES_AT_ONCE = 1 << 23
 
 
 class Block(NamedTuple):
@@ -67,7 +67,7 @@ class HeldOut:
     def blocks(self, model: Model) -> Iterator[Block]:
         places, firsts, seconds = self.known(model)
         distinct, rows = np.unique(firsts, return_inverse=True)
-        for block in row_blocks(len(distinct), len(model.words), BLOCK_CELLS):
+        for block in row_blocks(len(distinct), len(model.words), SCORES_AT_ONCE):
             within = (rows >= block.start) & (rows < block.stop)
             scores = model.predictor.raw_scores(model.weights["inputs"][distinct[block]])
             yield Block(places[within], scores, rows[within] - block.start, seconds[within])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evaluation.heldout import BLOCK_CELLS, MOST_PAIRS, log_normalisers
+from evaluation.heldout import MOST_PAIRS, SCORES_AT_ONCE, log_normalisers
 from evaluation.scores import Score
 from w2v.arrays import Array, row_blocks
 from w2v.corpus.encoding import Corpus
@@ -35,7 +35,7 @@ def next_word_scores(model: Model, corpus: Corpus) -> dict[str, Score]:
     targets, groups = ids[positions], np.cumsum(ids == BREAK)[positions] + positions // SEGMENT
     predictor, surprise = model.predictor, np.zeros(len(positions))
     contexts = histories(ids, positions, predictor.settings.window or 0)
-    for block in row_blocks(len(positions), len(model.words), BLOCK_CELLS):
+    for block in row_blocks(len(positions), len(model.words), SCORES_AT_ONCE):
         logits = predictor.logits(predictor.history_states(contexts[block]), model.correction)
         chosen = logits[np.arange(len(logits)), targets[block]]
         surprise[block] = log_normalisers(logits) - chosen

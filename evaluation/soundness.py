@@ -51,7 +51,13 @@ def keeps_vocabulary(model: Model, champion: Model) -> Check:
     return Check("keeps_vocabulary", passed, finding)
 
 
-def no_worse(name: str, score: Score, champion: Score | None) -> Check:
+def split_alike(model: Model, champion: Model) -> bool:
+    """If not, the champion may have been trained on what is now held out."""
+    now, then = model.vocabulary.lexicon, champion.vocabulary.lexicon
+    return now.cleaning == then.cleaning and now.holdout <= then.holdout
+
+
+def no_worse(name: str, score: Score, champion: Score | None, fair: bool) -> Check:
     if champion is None:
         return Check("no_worse", False, f"The champion has no {name} to compare with.")
     passed = score.lead_over(champion)[1] >= 0
@@ -59,11 +65,19 @@ def no_worse(name: str, score: Score, champion: Score | None) -> Check:
         f"Its {name} of {score.value:.4g} is {'no' if passed else 'clearly'} worse than the "
         f"champion's {champion.value:.4g} on the same data."
     )
+    if not passed and not fair:
+        finding += (
+            " But the cleaning or `holdout` has changed, so the champion may have trained on that "
+            "data. Judge for yourself, and use `w2v promote`."
+        )
     return Check("no_worse", passed, finding)
 
 
 def same_space(model: Model, champion: Model) -> Check:
     kind, earlier = model.vocabulary.lexicon.kind, champion.vocabulary.lexicon.kind
+    if kind == "graph":
+        finding = "A graph's new vectors cannot be aligned with stored ones. Use `w2v promote`."
+        return Check("same_space", False, finding)
     if (model.dim, kind) == (champion.dim, earlier):
         return Check("same_space", True, f"It has the champion's {model.dim} dimensions.")
     finding = (

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -49,11 +50,11 @@ def judge(
     name, key = contestant.name, folder.name
     with registry.store.workspace.lock(f"champion-{registry.name}"):
         current = registry.version(CHAMPION)
+        champion = _read_champion(registry, current)
         if current and current.tags.get(MODEL_KEY) == key:
             text = _crowned(registry, name, current.version)
             return Verdict(model=key, text=text, version=str(current.version))
         model = read_model(folder)
-        champion = read_model(registry.folder(current)) if current else None
         checks = [
             soundness.finite(model),
             soundness.not_collapsed(model),
@@ -67,10 +68,9 @@ def judge(
                 soundness.keeps_vocabulary(model, champion),
             ]
             if all(check.passed for check in checks):
+                scores = contestant.scores[metric], score(champion).get(metric)
                 checks.append(
-                    soundness.no_worse(
-                        metric, contestant.scores[metric], score(champion).get(metric)
-                    )
+                    soundness.no_worse(metric, *scores, soundness.split_alike(model, champion))
                 )
         if reasons := [check.finding for check in checks if not check.passed]:
             stays = f"Version {current.version} stays" if current else "There is no champion yet"
@@ -79,6 +79,16 @@ def judge(
         version, changes = _crown(registry, model, key, run_id, champion, by_hand=False)
     text = _crowned(registry, name, version)
     return Verdict(model=key, text=text, version=version, checks=checks, drift=changes)
+
+
+def _read_champion(registry: Registry, version: Any) -> Model | None:
+    try:
+        return read_model(registry.folder(version)) if version else None
+    except UserError:
+        raise UserError(
+            f"The champion of `{registry.name}`, version {version.version}, cannot be read. "
+            "Replace it with `w2v promote`."
+        ) from None
 
 
 def _crowned(registry: Registry, name: str, version: str) -> str:
@@ -103,11 +113,11 @@ def promote(registry: Registry, folder: Path, run_id: str) -> str:
     """By a person's decision, with no comparison. Returns the version."""
     with registry.store.workspace.lock(f"champion-{registry.name}"):
         current = registry.version(CHAMPION)
-        if current and current.tags.get(MODEL_KEY) == folder.name:
-            return str(current.version)
         champion = None
         with suppress(UserError):  # this is also the way to replace one that is damaged
-            champion = read_model(registry.folder(current)) if current else None
+            champion = _read_champion(registry, current)
+        if champion and current.tags[MODEL_KEY] == folder.name:
+            return str(current.version)
         return _crown(registry, read_model(folder), folder.name, run_id, champion, by_hand=True)[0]
 
 

@@ -1,6 +1,5 @@
 """The user's files as one run sees them: listed once, and told apart by their content."""
 
-import hashlib
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,14 +54,11 @@ class Inputs:
         return {}
 
     def digests(self, files: list[SourceFile]) -> list[str]:
-        """Only files with a new stamp are read. An ending counts, since it sets the format."""
+        """Only files with a new stamp are read."""
         stale = [f for f in files if self._memo.get(f.name, [""])[0] != self._stamps[f.name]]
         for file in stale:
-            with self.unchanged([file]), file.stored() as stream:
-                content = hashlib.sha256(file.suffix.encode())
-                while block := stream.read(1 << 20):
-                    content.update(block)
-            self._memo[file.name] = [self._stamps[file.name], content.hexdigest()]
+            with self.unchanged([file]):
+                self._memo[file.name] = [self._stamps[file.name], file.digest()]
         if stale:
             write_json(self._memo_file, self._memo)
         return [self._memo[file.name][1] for file in files]

@@ -13,6 +13,7 @@ from pydantic import Field, field_validator
 
 from evaluation.datasets import is_named
 from w2v import defaults
+from w2v.addresses import is_remote, redact
 from w2v.errors import UserError
 from w2v.graphs.settings import GraphTraining, TripleFiles
 from w2v.settings import CorpusSettings, Settings, Training, split_settings, unknown_name
@@ -117,7 +118,7 @@ def anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     def anchor(path: str) -> str:
         local = os.path.abspath(folder / os.path.expanduser(path))
-        return path if "://" in path or (is_named(path) and not os.path.exists(local)) else local
+        return path if is_remote(path) or (is_named(path) and not os.path.exists(local)) else local
 
     return _with_paths(values, anchor)
 
@@ -135,6 +136,13 @@ def _require_plain(kind: str, name: str) -> None:
         raise UserError(f"A {kind} cannot be named {name!r}. Use letters, digits, _ and -.")
 
 
+def _label(value: Any, axis: list[Any]) -> str:
+    """A path goes by its last part, and by its place in the list too if that is not enough."""
+    names = [Path(redact(str(each))).name for each in axis]
+    at = axis.index(value)
+    return names[at] if names.count(names[at]) == 1 else f"{names[at]}.{at + 1}"
+
+
 def _grid(name: str, values: dict[str, Any], kind: type[Training | GraphTraining]) -> list[Variant]:
     """Each list is an axis of a sweep."""
     _require_plain("variant", name)
@@ -146,7 +154,7 @@ def _grid(name: str, values: dict[str, Any], kind: type[Training | GraphTraining
     variants = []
     for point in product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
-        label = ",".join(f"{key}={Path(str(value)).name}" for key, value in chosen.items())
+        label = ",".join(f"{key}={_label(value, axes[key])}" for key, value in chosen.items())
         settings = kind.parse(values | chosen, f"Variant `{name}`")
         variants.append(
             Variant(f"{name}-{label}", settings, name) if axes else Variant(name, settings)
@@ -171,8 +179,9 @@ def corpus_spec(
     where = f"Corpus `{name}`"
     own, preparation, shared = split_settings(values, Options, CorpusSettings, kind)
     options, settings = Options.parse(own, where), CorpusSettings.parse(preparation, where)
-    if options.triples and (stray := preparation.keys() - {"holdout"}):
-        raise UserError(f"{where}: `{stray.pop()}` has no effect on triples. Remove it.")
+    usable = set() if options.triples and options.triples.test else {"holdout"}
+    if options.triples and (stray := preparation.keys() - usable):
+        raise UserError(f"{where}: `{stray.pop()}` has no effect on these triples. Remove it.")
     forced = {key: value for key, value in overrides.items() if key in shared}
     if settings.sessions and not variants:
         shared = defaults.session_variant(shared)

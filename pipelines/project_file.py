@@ -13,7 +13,7 @@ from pipelines import sample
 from pipelines.project import CorpusSpec, anchored, check_distinct, corpus_spec
 from pipelines.results import Results
 from pipelines.workspace import Workspace
-from w2v.corpus.sources import redact
+from w2v.addresses import is_remote, redact
 from w2v.errors import UserError
 from w2v.settings import unknown_name
 
@@ -67,7 +67,7 @@ def default_target() -> str:
 
 def corpus_name(source: str) -> str:
     """The last part of the path that has no wildcard, less its endings."""
-    path = redact(source).partition("?")[0] if "://" in source else str(Path(source).resolve())
+    path = redact(source).partition("?")[0] if is_remote(source) else str(Path(source).resolve())
     stems = [re.split(r"[.*?\[]", part)[0] for part in path.split("/")]
     names = [re.sub(r"[^\w-]+", "_", stem, flags=re.ASCII).strip("_-")[:64] for stem in stems]
     return next(filter(None, reversed(names)), "corpus")

@@ -1,12 +1,19 @@
 """Ends the runs of processes that died. A live run holds a lock; a dead one leaves it free."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from filelock import Timeout
 
 from pipelines.workspace import Workspace
 from w2v.errors import UserError
+
+if TYPE_CHECKING:
+    from dagster import DagsterInstance
+
+STARTING_SECONDS, CLOSING_SECONDS = 300, 30
 
 _held: set[str] = set()
 
@@ -26,6 +33,8 @@ def lease(workspace: Workspace, run_id: str) -> Iterator[None]:
             yield
         finally:
             _held.remove(run_id)
+            with suppress(OSError), (workspace / "leases" / run_id).open("r+") as mark:
+                mark.write(str(time.time()))  # Dagster has yet to record the outcome
     if not (workspace / "leases" / run_id).exists():
         release(workspace, run_id)
 
@@ -46,6 +55,25 @@ def leases(workspace: Workspace) -> dict[str, bool]:
     return alive
 
 
+def _just_let_go(workspace: Workspace, run_id: str) -> bool:
+    with suppress(OSError, ValueError):
+        return time.time() - float((workspace / "leases" / run_id).read_text()) < CLOSING_SECONDS
+    return False
+
+
+def fail_unleased(workspace: Workspace, instance: "DagsterInstance", job: str) -> None:
+    """Ends the job's runs whose process died while it was starting, before it took a lease."""
+    from dagster import DagsterRunStatus, RunsFilter
+
+    launched = RunsFilter(
+        job_name=job, statuses=[DagsterRunStatus.STARTING, DagsterRunStatus.STARTED]
+    )
+    for record in instance.get_run_records(launched):
+        overdue = time.time() - record.update_timestamp.timestamp() > STARTING_SECONDS
+        if overdue and not (workspace / "leases" / record.dagster_run.run_id).exists():
+            instance.report_run_failed(record.dagster_run, "Its process died while starting.")
+
+
 def recover(workspace: Workspace) -> None:
     dead = [run_id for run_id, alive in leases(workspace).items() if not alive]
     if not dead:
@@ -57,6 +85,8 @@ def recover(workspace: Workspace) -> None:
         for run_id in dead:
             run = instance.get_run_by_id(run_id)
             if run and not run.is_finished:
+                if _just_let_go(workspace, run_id):
+                    continue
                 instance.report_run_failed(run, "Its process died. Finished stages are kept.")
             with suppress(UserError), explained():  # if MLflow is down, the mark stays
                 fail_runs_of(Store(workspace), run_id)

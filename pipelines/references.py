@@ -5,6 +5,7 @@ from pathlib import Path
 from pipelines.cache import is_whole
 from pipelines.results import Results, VariantResult
 from pipelines.workspace import Workspace
+from w2v.addresses import is_remote
 from w2v.errors import UserError
 from w2v.formats import load
 from w2v.model import Model
@@ -47,7 +48,7 @@ def model_folder(result: VariantResult, workspace: Workspace) -> Path:
 def open_model(reference: str | None, workspace: Workspace) -> Model:
     """A model folder or vectors file, CORPUS for its champion, or what `variant_result` takes."""
     if reference and (
-        "://" in reference or Path(reference).is_file() or Path(reference, "model.json").exists()
+        is_remote(reference) or Path(reference).is_file() or Path(reference, "model.json").exists()
     ):
         return load(reference)
     result = variant_result(reference, workspace)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ def _remove_models(store: Store, corpus: str, runs: list[Any]) -> None:
         store.client.set_tag(run.info.run_id, REMOVED, "true")
         for version in own:
             registry.delete(version)
-        store.delete_artifacts(run.info.run_id, MODEL_PATH)
+        store.artifacts_of(run.info.run_id).delete_artifacts(MODEL_PATH)
 
 
 def _runs_with_models(store: Store, corpus: str) -> list[Any]:
@@ -84,29 +84,29 @@ def clean(workspace: Workspace, keep: int) -> None:
 def retire_scheduled(run: CorpusRun) -> None:
     """Notes a scheduled run, and removes what those before the newest `keep` made.
 
-    While another run is going on, the removal is left to the next one.
+    Failed runs are counted apart, so that a bad night does not push the good ones out. While
+    another run is going on, the removal is left to the next one.
     """
     workspace, corpus, keep = run.workspace, run.spec.name, run.spec.options.keep
     file = workspace / "results" / "scheduled" / f"{corpus}.json"
-    record: dict[str, Any] = {
-        "dagster": run.dagster_run,
-        "mlflow": list(run.run_ids.values()),
-        "entries": run.entries,
-    }
     with _alone(workspace, run.dagster_run) as alone:
-        history = [*(read_json(file) if file.exists() else []), record]
-        if alone:
-            old, history = history[:-keep], history[-keep:]
-            entries, kept = _latest(workspace)
-            entries.update(*(record["entries"] for record in history))
-            kept.update(*(record["mlflow"] for record in history))
-            scheduled = [
-                r for r in _runs_with_models(run.store, corpus) if SCHEDULED in r.data.tags
-            ]
-            _remove_models(run.store, corpus, [r for r in scheduled if r.info.run_id not in kept])
-            with workspace.dagster() as instance:
-                for record in old:
-                    for entry in set(record["entries"]) - entries:
-                        remove(workspace / "cache" / entry)
-                    instance.delete_run(record["dagster"])
+        history = read_json(file) if file.exists() else {"finished": [], "failed": []}
+        alike = history["finished" if run.finished else "failed"]
+        alike.append(
+            {"dagster": run.dagster_run, "mlflow": [*run.run_ids.values()], "entries": run.entries}
+        )
+        old = [alike.pop(0) for _ in alike[:-keep]] if alone else []
+        entries, kept = _latest(workspace)
+        for record in history["finished"] + history["failed"]:
+            entries.update(record["entries"])
+            kept.update(record["mlflow"])
+        with workspace.dagster() as instance:
+            for record in old:
+                for entry in set(record["entries"]) - entries:
+                    remove(workspace / "cache" / entry)
+                instance.delete_run(record["dagster"])
         write_json(file, history)
+        if old:
+            with suppress(UserError), explained():  # if MLflow is down, a later run does it
+                runs = [r for r in _runs_with_models(run.store, corpus) if SCHEDULED in r.data.tags]
+                _remove_models(run.store, corpus, [r for r in runs if r.info.run_id not in kept])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evaluation.leaderboard import Leaderboard, leaderboard
 from evaluation.scores import SCORES_FILE
-from pipelines.cache import Stage, Summary, digest
+from pipelines.cache import Stage, Summary, digest, is_whole
 from pipelines.champion import Verdict, judge
 from pipelines.project import CorpusSpec
 from pipelines.results import Results, VariantResult
@@ -19,7 +19,7 @@ from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import Runs
 from pipelines.tracking.store import Store
 from pipelines.workspace import Workspace
-from w2v.corpus.sources import redact
+from w2v.addresses import redact
 from w2v.errors import UserError
 from w2v.files import replacing
 from w2v.settings import unknown_name
@@ -32,6 +32,7 @@ class CorpusRun:
         self.workspace, self.spec, self.results = workspace, spec, Results(workspace)
         self.dagster_run, self.scheduled = dagster_run, scheduled
         self.run_ids: dict[str, str] = {}
+        self.finished = False
 
     @cached_property
     def stages(self) -> CorpusStages:
@@ -65,7 +66,8 @@ class CorpusRun:
 
     @property
     def entries(self) -> list[str]:
-        return [stage.name for stage in self.stages.used]
+        """The cache entries that it has come to use."""
+        return [stage.name for stage in self.stages.used] if "stages" in vars(self) else []
 
     def tracked(self, name: str) -> str:
         """The variant's MLflow run. It is trained and logged only as far as it has not been."""
@@ -73,8 +75,9 @@ class CorpusRun:
             model = self.variants[name].model
             key = digest([name, model.key])
             with self.workspace.lock("tracking"):
-                self.run_ids[name] = self.runs.find(key) or self._track(self.variants[name], key)
-            _ = model.folder  # a damaged entry is trained again
+                # A model that is trained again may differ a little, and so is a new run.
+                logged = self.runs.find(key) if is_whole(model.path) else None
+                self.run_ids[name] = logged or self._track(self.variants[name], key)
             result = VariantResult(
                 corpus=self.spec.name,
                 variant=name,
@@ -193,4 +196,5 @@ class CorpusRun:
         self.runs.log_stage(self.tracked(best), self.report, ("report.html",))
         for name in ("best", f"best/{self.spec.name}"):
             self.results.note(name, f"{self.spec.name}/{best}")
+        self.finished = True
         return self.report

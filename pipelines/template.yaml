@@ -12,6 +12,7 @@ corpora:
     # timezone: Europe/Paris
 
 # Each variant is one MLflow run. The best sound one becomes the corpus's champion.
+# For sessions, delete this section to get the variant that is tuned for them.
 variants:
   sgns: {}
   cbow: {architecture: cbow}

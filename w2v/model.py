@@ -28,6 +28,11 @@ def unit_rows(vectors: Array) -> Array:
     return vectors / np.maximum(norms, np.float32(1e-30))
 
 
+def _check_count(k: int) -> None:
+    if k < 1:
+        raise UserError(f"`k` cannot be {k}. Ask for one word or more.")
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """Vectors from another tool have only `weights["inputs"]`, and no `settings`."""
@@ -163,8 +168,7 @@ class Model:
     def nearest(
         self, vector: Array, k: int = 10, exclude: Sequence[str] = ()
     ) -> list[tuple[str, float]]:
-        if k < 1:
-            raise UserError(f"`k` cannot be {k}. Ask for one word or more.")
+        _check_count(k)
         cosines = self.vectors @ unit_rows(vector) / self._norms
         excluded = {self.find(word) for word in exclude}
         wanted = min(k + len(excluded), len(cosines))
@@ -222,6 +226,7 @@ class Model:
 
     def recommend(self, *context: str, k: int = 10) -> list[tuple[str, float]]:
         """The likeliest words with their probabilities, less items that a session already has."""
+        _check_count(k)
         if self.vocabulary.lexicon.kind == "graph":
             return likeliest_tails(self, context, k)
         probabilities = self.predict(*context)

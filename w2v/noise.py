@@ -8,7 +8,8 @@ import numpy as np
 
 from w2v.arrays import Array
 from w2v.corpus.cleaning import Cleaner
-from w2v.corpus.delimited import list_rows, parse_number
+from w2v.corpus.delimited import parse_number
+from w2v.corpus.lists import list_rows, malformed
 from w2v.corpus.sources import single_file
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import UserError
@@ -65,10 +66,7 @@ def _read_weights(path: str, vocabulary: Vocabulary) -> Array:
     for line, cells in rows:
         weight = parse_number(cells[1]) if len(cells) == 2 else None
         if weight is None or weight <= 0:
-            raise UserError(
-                f"{file.name}, line {line}: expected a word and a weight above zero, "
-                f"not {' '.join(cells)!r}."
-            )
+            raise malformed(file, (line, cells), "a word and a weight above zero")
         index = vocabulary.index.get(cells[0], vocabulary.index.get(cleaner.normalise(cells[0])))
         if index is not None:
             weights[index] += weight

@@ -26,8 +26,6 @@ class Service:
         options: dict[str, Any] = DEFAULT_PARAMS | (params or {})
         if options["task"] not in TASKS:
             raise UserError(unknown_name("task", options["task"], TASKS))
-        if options["k"] < 1:
-            raise UserError(f"`k` cannot be {options['k']}. Ask for one word or more.")
         texts = pd.DataFrame(model_input).iloc[:, 0].fillna("")
         answers = [self._answer(str(text), options["task"], options["k"]) for text in texts]
         return pd.DataFrame(answers, columns=["known", "vector", "words", "scores"])

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import regex
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from w2v.addresses import redact
 from w2v.errors import UserError
 from w2v.objectives import OBJECTIVES, Loss
 
@@ -123,6 +124,12 @@ class Sessions(Settings):
     )
     label: str | None = Field(default=None, description="Names the items in results.")
 
+    @model_validator(mode="after")
+    def _all_take_effect(self) -> Self:
+        if not self.time:
+            self.refuse(["time_format"], "without `time`")
+        return self
+
 
 class CorpusSettings(Reading, Cleaning):
     """Everything between a source and its encoded ids."""
@@ -236,9 +243,20 @@ class Training(Settings):
                 raise ValueError("`nnlm` predicts every next word. Remove `subsample`.")
             if objective.score == "rank":
                 raise ValueError(f"`nnlm` needs probabilities, and gets none {chosen}.")
+        if self.workers > 1 and self.device not in ("auto", "cpu", "cuda"):
+            raise ValueError(
+                "Several `workers` share out the CPU or all cards. Use `device: auto`."
+            )
         if self.vectors == "sum" and not self.outputs_are_word_vectors:
             raise ValueError("This variant's outputs are not word vectors. Remove `vectors: sum`.")
         return self
+
+    @property
+    def public(self) -> Self:
+        """Without the credentials of any address, and so fit to store and show."""
+        return self.changed(
+            **{n: redact(v) for n in ("noise", "warm_start") if (v := getattr(self, n))}
+        )
 
     @property
     def outputs_are_word_vectors(self) -> bool:

@@ -1,3 +1,4 @@
+import io
 import sys
 
 import typer
@@ -33,6 +34,8 @@ for query in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show
     try:
         app()
     except Exception as error:

@@ -10,7 +10,6 @@ from pipelines.graph.metadata import leaderboard_table, stage_metadata
 from pipelines.graph.resource import resource_key
 from pipelines.messages import explanation
 from pipelines.project import CorpusSpec, identifier
-from pipelines.retention import retire_scheduled
 from pipelines.run import CorpusRun
 from pipelines.tracking.store import explained
 
@@ -91,8 +90,6 @@ def report(run: CorpusRun) -> Result:
     }
     if run.verdict and not run.spec.experiment:
         run.results.note(f"fingerprint/{run.spec.name}", run.stages.inputs.fingerprint)
-    if run.scheduled:
-        retire_scheduled(run)
     return dg.MaterializeResult(metadata=links | stage_metadata(stage))
 
 

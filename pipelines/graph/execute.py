@@ -9,7 +9,7 @@ import dagster as dg
 
 from pipelines.graph.build import build_definitions, job_name
 from pipelines.project import CorpusSpec
-from pipelines.recovery import lease, release
+from pipelines.recovery import fail_unleased, lease, release
 from pipelines.run import CorpusRun
 from pipelines.workspace import Workspace
 
@@ -29,6 +29,7 @@ def execute(workspace: Workspace, corpora: list[CorpusSpec]) -> Iterator[Outcome
     with workspace.dagster() as instance:
         for spec in corpora:
             job, run_id = definitions.resolve_job_def(job_name(spec)), str(uuid.uuid4())
+            fail_unleased(workspace, instance, job.name)
             with lease(workspace, run_id):
                 try:
                     result = job.execute_in_process(

@@ -7,9 +7,10 @@ import dagster as dg
 
 from pipelines.project import CorpusSpec, identifier
 from pipelines.recovery import lease, recover
+from pipelines.retention import retire_scheduled
 from pipelines.run import CorpusRun
 from pipelines.workspace import Workspace
-from w2v.corpus.sources import redact
+from w2v.addresses import redact
 from w2v.errors import UserError
 from w2v.settings import Settings
 
@@ -51,5 +52,7 @@ def corpus_resource(
         with lease(workspace, run_id):
             runs.append(CorpusRun(workspace, chosen, run_id, scheduled))
             yield runs[-1]
+            if scheduled:
+                retire_scheduled(runs[-1])
 
     return variants

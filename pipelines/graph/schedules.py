@@ -7,7 +7,7 @@ import dagster as dg
 
 from pipelines.inputs import Inputs
 from pipelines.project import CorpusSpec
-from pipelines.recovery import recover
+from pipelines.recovery import fail_unleased, recover
 from pipelines.results import Results
 from pipelines.workspace import Workspace
 from w2v.errors import UserError
@@ -26,6 +26,7 @@ def corpus_schedule(
 
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         recover(workspace)
+        fail_unleased(workspace, context.instance, job.name)
         if context.instance.get_runs(
             dg.RunsFilter(job_name=job.name, statuses=_UNFINISHED), limit=1
         ):

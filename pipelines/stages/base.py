@@ -15,7 +15,7 @@ from pipelines.cache import Stage, Summary
 from pipelines.inputs import Inputs
 from pipelines.project import CorpusSpec, Variant
 from pipelines.workspace import Workspace
-from w2v.files import read_json, write_json
+from w2v.files import read_json, remove, write_json
 from w2v.model import Model
 from w2v.storage import read_model
 
@@ -104,6 +104,8 @@ class VariantStages(ABC):
 
     def _model(self, folder: Path) -> Summary:
         _ = self.corpus.benchmarks  # a faulty one should stop the run before training, not after
+        for outdated in (self.evaluation, self.recalibration):  # if this is a second training
+            remove(outdated.path)
         model = self.train(folder)
         draw(folder, "losses", {self.variant.name: model.epochs})
         seconds = sum(epoch["seconds"] for epoch in model.epochs)

@@ -176,7 +176,7 @@ class WordVariant(VariantStages):
             np.savez(folder / "noise.npz", **vars(plan.noise))
             draw(folder, "noise", plan.noise.probabilities, plan.frequencies)
             entropy = -plan.noise.probabilities @ plan.noise.log_probabilities
-            return {"noise": plan.settings.noise, "effective_words": float(np.exp(entropy))}
+            return {"noise": plan.settings.public.noise, "effective_words": float(np.exp(entropy))}
         return {"noise": "none: the full softmax scores every word"}
 
     def _stored_plan(self) -> Plan:

@@ -51,7 +51,7 @@ class Registry:
         if not folder.exists():
             with replacing(folder) as draft:
                 draft.mkdir()
-                self.client.download_artifacts(version.run_id, path, str(draft))
+                self.store.artifacts_of(version.run_id).download_artifacts(path, str(draft))
         return folder / path
 
     def champion_folder(self) -> Path | None:
@@ -79,4 +79,4 @@ class Registry:
 
     def delete(self, version: Any) -> None:
         self.client.delete_model_version(self.name, version.version)
-        self.store.delete_artifacts(version.run_id, version.tags[PATH])
+        self.store.artifacts_of(version.run_id).delete_artifacts(version.tags[PATH])

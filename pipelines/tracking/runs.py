@@ -70,7 +70,7 @@ class Runs:
 
     def log_plots(self, run_id: str, stage: Stage) -> None:
         for file in stage.folder.glob("*.png"):
-            self.client.log_artifact(run_id, file, "plots")
+            self.store.artifacts_of(run_id).log_artifact(str(file), "plots")
 
     def log_stage(self, run_id: str, stage: Stage, files: tuple[str, ...] = ()) -> None:
         """Its numbers, plots and these files, unless the run has them already."""
@@ -78,12 +78,12 @@ class Runs:
         if self.client.get_run(run_id).data.tags.get(tag) != stage.key:
             self.log_plots(run_id, stage)
             for name in files:
-                self.client.log_artifact(run_id, stage.folder / name)
+                self.store.artifacts_of(run_id).log_artifact(str(stage.folder / name))
             self.store.log(run_id, stage.numbers, tags={tag: stage.key})
 
     def contestant(self, run: Any, name: str) -> Contestant:
         with tempfile.TemporaryDirectory() as scratch:
-            file = self.client.download_artifacts(run.info.run_id, SCORES_FILE, scratch)
+            file = self.store.artifacts_of(run.info.run_id).download_artifacts(SCORES_FILE, scratch)
             return Contestant(name, load_scores(Path(file)), run.data.metrics["training_seconds"])
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import w2v
 from pipelines.tracking.environment import MLFLOW_ENVIRONMENT, remote_uri, ui_address
 from pipelines.workspace import Workspace
-from w2v.corpus.sources import redact
+from w2v.addresses import redact
 from w2v.errors import UserError
 from w2v.files import replacing
 from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
@@ -30,6 +30,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
+_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 _LOCATIONS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -85,7 +86,7 @@ class Store:
             experiment = self.client.get_experiment_by_name(corpus)
             if experiment is None:
                 location = None if remote_uri() else (self.artifacts / corpus).as_uri()
-                return str(self.client.create_experiment(corpus, location))
+                return str(self.client.create_experiment(corpus, location, _TRAINING_VIEW))
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
@@ -137,11 +138,11 @@ class Store:
                 signature=_signature(),
                 pip_requirements=requirements,
             )
-            self.client.log_artifacts(run_id, logged, path)
+            self.artifacts_of(run_id).log_artifacts(str(logged), path)
 
-    def delete_artifacts(self, run_id: str, path: str) -> None:
-        uri = self.client.get_run(run_id).info.artifact_uri
-        get_artifact_repository(uri, self.uri).delete_artifacts(path)
+    def artifacts_of(self, run_id: str) -> Any:
+        """The client's own artifact methods remember a run's place, even after a move."""
+        return get_artifact_repository(self.client.get_run(run_id).info.artifact_uri, self.uri)
 
 
 def _signature() -> Any:

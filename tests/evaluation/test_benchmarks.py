@@ -58,6 +58,7 @@ def test_one_answerable_analogy_in_ten_shows_its_coverage(read):
 @pytest.mark.parametrize(
     "text",
     [
+        "score,word1,word2,\n1.5,nan,007,0\n2,NA,1e5,1\n3,null,x,2\n",
         "nan 007 1.5\nNA 1e5 2\nnull x 3\n",
         "nan 007 1,5\nNA 1e5 2,0\nnull x 3,0\n",
         "# A comment, with a comma\nnan\t007\t1.5\r\nNA\t1e5\t2\r\n\r\nnull\tx\t3",
@@ -95,6 +96,7 @@ def test_pairs_without_gold_get_cosines(read):
     ("text", "message"),
     [
         ("", "empty"),
+        ("a\tb\t\nc\td\t2\ne\tf\t3\n", "line 1"),
         ("a b 1\nc d 2\ne f high\n", "line 3"),
         (": s\na b c\n", "line 2"),
         ("a b 1 2\n", "`score`"),

@@ -9,12 +9,15 @@ import sys
 import time
 from pathlib import Path
 
+import dagster as dg
 import numpy as np
 import pytest
 
 import w2v
+from pipelines import recovery
 from pipelines.stages import words
 from pipelines.tracking.store import Store
+from tests.corpora import planted_lines, write_lines
 
 
 def start(project, *arguments):
@@ -160,3 +163,32 @@ def test_the_same_command_trains_under_torchrun(project):
     leader, follower = (rank.communicate()[0] for rank in ranks)
     assert ([rank.returncode for rank in ranks], follower) == ([0, 0], b"")
     assert w2v.load(json.loads(leader)[0]["model"]).settings.workers == 2
+
+
+def test_a_run_that_died_before_it_took_a_lease_is_failed(project, monkeypatch):
+    with project.workspace.dagster() as instance:
+        stuck = instance.add_run(dg.DagsterRun("train_toy", status=dg.DagsterRunStatus.STARTING))
+    monkeypatch.setattr(recovery, "STARTING_SECONDS", -1)
+    project.run()
+    assert next(run for run in project.dagster_runs() if run.run_id == stuck.run_id).is_failure
+
+
+def test_a_damaged_champion_is_noticed_and_can_be_promoted_again(project):
+    (project.registry.champion_folder() / "inputs.npy").write_bytes(b"")
+    assert "cannot be read" in project.w2v("run", status=1)
+    project.w2v("promote")
+    assert "c0w0" in w2v.load(project.registry.champion_folder())
+
+
+def test_addresses_stay_apart_and_their_secrets_out_of_the_workspace(empty):
+    for number in (1, 2):
+        write_lines(empty.folder / f"text?key=s3cret{number}", planted_lines(200, seed=number))
+    (empty.folder / "noise?key=s3cret").write_text("c0w0 1")
+    here = empty.folder.as_uri()
+    (empty.folder / "w2v.yaml").write_text(
+        f"corpora: {{a: {{source: ['{here}/text?key=s3cret1', '{here}/text?key=s3cret2'], "
+        f"noise: '{here}/noise?key=s3cret', holdout: 0, epochs: 1}}}}"
+    )
+    assert w2v.load(empty.run()[0]["model"]).counts.sum() == 2 * 200 * 8
+    files = filter(Path.is_file, empty.workspace.root.rglob("*"))
+    assert [file for file in files if b"s3cret" in file.read_bytes()] == []

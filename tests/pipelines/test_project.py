@@ -28,6 +28,11 @@ def test_values_mean_what_they_say(empty):
     assert not corpus.overridden({"plain": {"dim": 8, "seed": 1}}).experiment
 
 
+def test_a_sweep_keeps_files_of_the_same_name_apart(empty):
+    [corpus] = load(empty, "corpora: {a: {source: x}}\nvariants: {v: {noise: [a/w, b/w]}}")
+    assert list(corpus.variants) == ["v-noise=w.1", "v-noise=w.2"]
+
+
 def test_overrides_beat_the_file_and_make_an_experiment(empty):
     text = "corpora: {a: {source: a.csv, sessions: {session: s, item: i}}}\nvariants: {v: {dim: 3}}"
     [corpus] = load(empty, text, "dim=7", "sessions.time=t")
@@ -48,7 +53,7 @@ def test_overrides_beat_the_file_and_make_an_experiment(empty):
         ("corpora: {a: {source: x, variants: [v]}}", "no variant `v`"),
         ("corpora: {a: {source: x}}\nvariants: {v: {min_count: 2}}", "setting of a corpus"),
         ("corpora: {a: {source: x}}\nvariants: {v: {dim: []}}", "from 1 to 200"),
-        ("corpora: {a: {source: x, triples: true, phrases: true}}", "no effect on triples"),
+        ("corpora: {a: {source: x, triples: true, phrases: true}}", "no effect on these triples"),
     ],
 )
 def test_mistakes_in_the_file(empty, text, message):

@@ -45,7 +45,7 @@ def parse_number(cell: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _filled_width(cells: list[str]) -> int:
+def filled_width(cells: list[str]) -> int:
     return max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)
 
 
@@ -66,14 +66,14 @@ def _fit(lines: list[str], delimiter: str, wanted: set[str]) -> tuple[float, Lay
     # Tab-separated files seldom quote, and their text may well start with a quotation mark.
     quoted = rows is not None and (delimiter != "\t" or any('"' in line for line in lines))
     rows = rows or _sample(lines, Layout(delimiter, False, 0)) or []
-    widths = Counter(len(row) for row in rows if _filled_width(row))
+    widths = Counter(len(row) for row in rows if filled_width(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
-    filled = max((_filled_width(row) for row in rows if len(row) == width), default=0)
+    filled = max((filled_width(row) for row in rows if len(row) == width), default=0)
     top = list(enumerate(rows[:MOST_TITLE_ROWS]))
     named = [at for at, row in top if wanted and wanted <= {plain_name(cell) for cell in row}]
-    full = [at for at, row in top if len(row) >= filled and _filled_width(row) >= filled]
+    full = [at for at, row in top if len(row) >= filled and filled_width(row) >= filled]
     first = (named or full or [0])[0]
-    below = [len(row) for row in rows[first:] if _filled_width(row)]
+    below = [len(row) for row in rows[first:] if filled_width(row)]
     prose = first > 0 and not named and all(cell[:1] == " " for cell in rows[first][1:])
     agreement = 0.0 if width < 2 or prose else below.count(width) / len(below)
     # Of two consistent readings, the one that skips less and keeps to the quoting wins.
@@ -113,32 +113,3 @@ def delimited_rows(file: SourceFile, encoding: str, layout: Layout) -> Iterator[
             raise UserError(
                 f"{file.name}, line {reader.line_num}: {error}. Check the quotation marks there."
             ) from None
-
-
-def list_rows(file: SourceFile, most_rows: int) -> list[Row]:
-    """A short list, perhaps with `#` comments, `: headings`, or only spaces between cells."""
-    with file.text() as text:
-        numbered = [
-            (number, line.rstrip("\n"))
-            for number, line in enumerate(islice(text, most_rows + 1), 1)
-            if line.strip() and not line.lstrip('"').startswith(("# ", "#\t", "#\n"))
-        ]
-    if numbered and numbered[-1][0] > most_rows:
-        raise UserError(f"{file.name} has over {most_rows:,} lines. Give a shorter list.")
-    if any("\0" in line for _, line in numbered):
-        raise file.not_text("utf-8")
-    headings = [(number, [line]) for number, line in numbered if line.lstrip('"').startswith(": ")]
-    numbered = [row for row in numbered if not row[1].lstrip('"').startswith(": ")]
-    layout = find_layout([line for _, line in numbered[:SAMPLE_LINES]])
-    last = numbered[-1][1].split() if numbered else []
-    decimal_comma = layout.delimiter == "," and len(last) > 1 and "," not in "".join(last[:-1])
-    spaced = layout.delimiter == NO_DELIMITER or (decimal_comma and parse_number(last[-1]))
-    rows = [(number, [line.strip('"')]) for number, [line] in headings]
-    for number, line in numbered[0 if spaced else layout.first_row :]:
-        try:
-            cells = line.strip('"').split() if spaced else next(layout.reader([line]))
-        except csv.Error as error:
-            raise UserError(f"{file.name}, line {number}: {error}. Check its quotes.") from None
-        if width := _filled_width(cells):
-            rows.append((number, [cell.strip() for cell in cells[:width]]))
-    return sorted(rows)

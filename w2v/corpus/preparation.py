@@ -62,7 +62,7 @@ def prepare_text(
     train, heldout = split_tokens(parts, holdout, settings.drop_repeats, folder)
     if train.total < 0.4 * read and heldout.total > train.total:
         # A corpus of a line or two may hash to the wrong side altogether.
-        train, heldout = split_tokens(parts, 0, settings.drop_repeats, folder)
+        train, heldout = split_tokens(parts, holdout := 0, settings.drop_repeats, folder)
     repeated = read - train.total - heldout.total
     phrases = []
     if settings.phrases:
@@ -74,7 +74,7 @@ def prepare_text(
     characters = sum(part.notes.get("characters", 0) for part in parts)
     kept = sum(part.notes.get("kept_characters", 0) for part in parts)
     prepared.describe(
-        Lexicon(cleaning=rules, phrases=phrases),
+        Lexicon(cleaning=rules, holdout=holdout, phrases=phrases),
         characters_kept=min(1, kept / characters) if characters else 1,
         repeated_tokens_dropped=repeated,
         phrases=len(phrases),

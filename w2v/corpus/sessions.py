@@ -57,14 +57,14 @@ def prepare_sessions(files: list[SourceFile], settings: CorpusSettings, folder: 
             database.execute("CREATE TABLE IF NOT EXISTS events AS FROM batch LIMIT 0")
             database.execute("INSERT INTO events FROM batch")
         if not tally["events"]:
-            raise UserError("No row has every column named under `sessions`. Check those names.")
+            raise UserError("The source has no row with a value in each column under `sessions`.")
         if columns.time:
             create_moments(database, columns.time_format)
         labels = dict(database.execute(_LABELS).fetchall()) if columns.label else {}
         events = database.sql(_ORDERED if columns.time else _UNORDERED, params={"share": share})
         _write_sessions(events.to_arrow_reader(BATCH_ROWS), folder)
     prepared = Prepared(folder)
-    lexicon = Lexicon(kind="sessions" if columns.time else "baskets", labels=labels)
+    lexicon = Lexicon(kind="sessions" if columns.time else "baskets", holdout=share, labels=labels)
     prepared.describe(lexicon, **tally)
     return prepared
 

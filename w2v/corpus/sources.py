@@ -1,18 +1,18 @@
 """Finding and opening files, local or remote, compressed or not."""
 
+import hashlib
 import io
 import lzma
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-from urllib.parse import unquote
 
 import fsspec
 from fsspec.compression import compr
@@ -20,25 +20,12 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import infer_compression
 from zstandard import ZstdError
 
+from w2v.addresses import is_remote, redact
 from w2v.errors import UserError
 from w2v.files import WORKSPACE_MARKER
 
-_SECRETS = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)\S*=\S*")
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, ZstdError)
-_STAMP_FIELDS = ("size", "mtime", "ino", "ETag", "etag", "LastModified", "Last-Modified", "modify")
-
-
-def is_remote(source: str) -> bool:
-    return "://" in source
-
-
-def redact(text: str, url: str | None = None) -> str:
-    """Blank out the user, password and query of `url`, which by default is `text` itself."""
-    url = text if url is None else url
-    for secret in _SECRETS.findall(url) if is_remote(url) else ():
-        for part in (secret, secret.partition(":")[2]):
-            text = text.replace(part, "***").replace(unquote(part), "***") if part else text
-    return text
+_VERSION_FIELDS = ("mtime", "ETag", "etag", "LastModified", "Last-Modified", "modify")
 
 
 @dataclass(frozen=True)
@@ -61,14 +48,23 @@ class SourceFile:
         return (name.with_suffix("") if infer_compression(name.name) else name).suffix
 
     def stamp(self) -> str:
-        """Changes when the file does, and is cheap to take."""
+        """Starts with the size and changes when the file does. Cheap, if the store has versions."""
         with self._explained():
             if isinstance(self.filesystem, LocalFileSystem):
                 stat = os.stat(self.path)
                 return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
             self.filesystem.invalidate_cache()
             info = self.filesystem.info(self.path)
-            return " ".join(str(info[name]) for name in _STAMP_FIELDS if name in info)
+        versions = [str(info[name]) for name in _VERSION_FIELDS if info.get(name)]
+        return " ".join([str(info.get("size") or 0), *(versions or [self.digest()])])
+
+    def digest(self) -> str:
+        """Of the content and the ending, which sets the format."""
+        with self.stored() as stream:
+            content = hashlib.sha256(self.suffix.encode())
+            while block := stream.read(1 << 20):
+                content.update(block)
+        return content.hexdigest()
 
     def parts(self) -> list["SourceFile"]:
         """The visible members of a zip archive, or else the file itself."""
@@ -132,14 +128,28 @@ def _hidden(path: PurePosixPath) -> bool:
 _LITTER = ("__MACOSX", "_SUCCESS", "Thumbs.db", "desktop.ini", "w2v.yaml")
 
 
-def _matches(filesystem: Any, path: str, source: str) -> list[str]:
+def _files_below(filesystem: Any, path: str, above: tuple[str, ...] = ()) -> list[str]:
+    """Follows links to folders, except those that lead in a circle."""
+    if not isinstance(filesystem, LocalFileSystem):
+        return list(filesystem.find(path))
+    if not os.path.isdir(path):
+        return [path]
+    if (real := os.path.realpath(path)) in above:
+        return []
+    names = [name for name in os.listdir(path) if not _hidden(PurePosixPath(name))]
+    return [f for n in names for f in _files_below(filesystem, f"{path}/{n}", (*above, real))]
+
+
+def _matches(filesystem: Any, path: str) -> list[str]:
     if filesystem.isfile(path):
         return [path]
     if filesystem.isdir(path):
-        root, found = path, filesystem.find(path)
+        root, found = path, _files_below(filesystem, path)
     else:
         root = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
-        found = [file for match in filesystem.glob(path) for file in filesystem.find(match)]
+        found = [
+            file for match in filesystem.glob(path) for file in _files_below(filesystem, match)
+        ]
 
     @cache
     def in_workspace(folder: str) -> bool:
@@ -152,21 +162,27 @@ def _matches(filesystem: Any, path: str, source: str) -> list[str]:
     return sorted(file for file in visible if not in_workspace(file.rpartition("/")[0]))
 
 
-def find_files(source: str | os.PathLike[str] | Sequence[str]) -> list[SourceFile]:
+def _shown(address: str, source: str) -> str:
+    """Addresses that differ only in what is blanked out must keep different names."""
+    name = redact(address, source)
+    return (
+        name if name == address else f"{name} ({hashlib.sha256(address.encode()).hexdigest()[:8]})"
+    )
+
+
+def find_files(source: str | os.PathLike[str]) -> list[SourceFile]:
     """The files of a path, folder, glob or URL, without hidden files and w2v workspaces."""
-    if not isinstance(source, str | os.PathLike):
-        return list({file.name: file for one in source for file in find_files(one)}.values())
     source = os.fspath(source)
     try:
         filesystem, path = fsspec.url_to_fs(source)
-        paths = _matches(filesystem, path, source)
+        paths = _matches(filesystem, path)
     except Exception as error:
         cause = redact(str(error), source)
         raise UserError(f"Cannot reach {redact(source)}: {cause}. Check the address.") from None
     if not paths:
         raise UserError(f"There is no file at {redact(source)}. Check the path.")
     if is_remote(source):
-        names = [redact(filesystem.unstrip_protocol(path), source) for path in paths]
+        names = [_shown(filesystem.unstrip_protocol(path), source) for path in paths]
     else:
         names = [str(Path(path)) for path in paths]
     return [

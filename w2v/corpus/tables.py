@@ -41,6 +41,8 @@ class Table(ABC):
         """These columns of every row. A missing value is the empty string."""
 
     def position(self, name: str) -> int:
+        if not self.columns:
+            raise UserError(f"{self.file.name} is empty. Export it again, or remove it.")
         exact = [at for at, column in enumerate(self.columns) if column == name]
         loose = [at for at, c in enumerate(self.columns) if plain_name(c) == plain_name(name)]
         found = exact or loose

@@ -20,6 +20,7 @@ class Lexicon(BaseModel):
 
     kind: Literal["text", "sessions", "baskets", "graph"] = "text"
     cleaning: Cleaning = Cleaning(tokenized=True, fold_case=False)
+    holdout: float = 0
     phrases: list[tuple[str, str]] = []
     labels: dict[str, str] = {}
     relations: list[str] = []

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from w2v.arrays import Array
-from w2v.corpus.delimited import list_rows
+from w2v.corpus.lists import list_rows, malformed, split_header
 from w2v.corpus.sources import SourceFile
 from w2v.corpus.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
@@ -23,22 +23,22 @@ HOLDOUT = 0.05
 Triple = tuple[str, ...]
 
 
+def _columns(names: list[str]) -> list[int]:
+    return [
+        names.index(name) for header in HEADERS if set(header) <= set(names) for name in header
+    ][:3]
+
+
 def read_triples(files: list[SourceFile]) -> list[Triple]:
     """Three columns in that order, or in any order under a header. Repeats count once."""
     triples: list[Triple] = []
     for file in (part for each in files for part in each.parts()):
-        rows, columns = list_rows(file, MOST_TRIPLES), [0, 1, 2]
-        names = [cell.casefold() for cell in rows[0][1]] if rows else []
-        header = next((header for header in HEADERS if set(header) <= set(names)), None)
-        if header:
-            rows, columns = rows[1:], [names.index(name) for name in header]
+        names, rows = split_header(list_rows(file, MOST_TRIPLES), lambda row: bool(_columns(row)))
+        columns = _columns(names) or [0, 1, 2]
         for line, cells in rows:
-            fits = len(cells) > max(columns) if header else len(cells) == 3
+            fits = len(cells) > max(columns) if names else len(cells) == 3
             if not fits or not all(cells[at] for at in columns):
-                raise UserError(
-                    f"{file.name}, line {line}: expected a head, a relation and a tail, "
-                    f"not {' '.join(cells)[:80]!r}."
-                )
+                raise malformed(file, (line, cells), "a head, a relation and a tail")
             triples.append(tuple(cells[at] for at in columns))
     return list(dict.fromkeys(triples))
 

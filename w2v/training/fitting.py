@@ -27,7 +27,7 @@ def fit(
 ) -> Model:
     """The checkpoint is discarded only once `store` has the model."""
     plan = choose_engine(plan)
-    log.info("Training with %s", plan.settings.model_dump(exclude_none=True))
+    log.info("Training with %s", plan.settings.public.model_dump(exclude_none=True))
     checkpoint = Checkpoint(checkpoints, plan, corpus.ids) if checkpoints else None
     with progress_bar(title, plan.epochs) as progress:
         if plan.settings.workers > 1:
@@ -51,6 +51,6 @@ def _finished_model(plan: Plan, corpus: Corpus, trained: Trained) -> Model:
     if plan.noise:
         weights["log_noise"] = plan.noise.log_probabilities
     usage = {"peak_memory_bytes": peak_memory(), "peak_device_bytes": trained.peak_device_bytes}
-    model = Model(plan.vocabulary, weights, plan.settings, trained.history, notes=usage)
+    model = Model(plan.vocabulary, weights, plan.settings.public, trained.history, notes=usage)
     model.correction = correction_for(model, corpus)
     return model

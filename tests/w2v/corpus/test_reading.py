@@ -17,9 +17,10 @@ import pytest
 import zstandard
 
 import w2v
+from w2v.addresses import redact
 from w2v.api import prepare
 from w2v.corpus import text
-from w2v.corpus.sources import find_files, redact
+from w2v.corpus.sources import find_files
 from w2v.settings import CorpusSettings
 
 LINES = [
@@ -120,11 +121,22 @@ def test_folders_and_globs_skip_hidden_files_and_workspaces(tmp_path):
         find_files(tmp_path / "*.csv")
 
 
+def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
+    for name in ("data", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "elsewhere/a.txt").write_bytes(PROSE)
+    (tmp_path / "data/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "data")
+    assert read(tmp_path / "data") == TOKENS
+
+
 def test_remote_stores_are_read_and_their_credentials_hidden():
     with fsspec.open("memory://bucket/a.txt.gz", "wb") as file:
         file.write(gzip.compress(PROSE))
     assert read("memory://bucket/*.gz") == TOKENS
     assert redact("ftp://me:s3cret@host/a.txt?token=abc") == "ftp://***@host/a.txt?***"
+    assert redact("s3://KEY:ab/cd@bucket/a") == "s3://***@bucket/a"
+    assert redact("http://host:80/@me/a") == "http://host:80/@me/a"
     with pytest.raises(w2v.UserError) as caught:
         read("nowhere://me:s3cret@host/a.txt")
     assert "s3cret" not in str(caught.value)

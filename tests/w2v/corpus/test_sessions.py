@@ -75,7 +75,9 @@ def test_a_whole_basket_is_the_window(tmp_path):
     rows = [(n, f"{n % 2}-{item}", f"Thing {item}") for n in range(600) for item in range(20)]
     pd.DataFrame(rows, columns=["order", "sku", "name"]).to_csv(tmp_path / "e.csv")
     columns = {"session": "order", "item": "sku", "label": "name"}
-    model = w2v.train(tmp_path / "e.csv", sessions=columns, window=2, dim=8, subsample=0, threads=1)
+    model = w2v.train(
+        tmp_path / "e.csv", sessions=columns, architecture="skipgram", dim=8, threads=1
+    )
     basket = model.predict("0-0").filter(like="0-").drop("0-0")
     assert basket.min() > 0.6 * basket.max()
     assert model.label("0-19") == "Thing 19"

@@ -111,7 +111,8 @@ def test_a_warm_start_keeps_old_words_and_adds_new_ones(model, tmp_path, subword
         SETTINGS | {"warm_start": tmp_path, "subwords": subwords},
     )
     still = w2v.train(lines, **settings | {"learning_rate": 1e-7})
-    np.testing.assert_allclose(still["c0w0"], model["c0w0"], atol=1e-3)
+    new, old = (each.weights["inputs"][each.find("c0w0")] for each in (still, model))
+    np.testing.assert_allclose(new, old, atol=1e-3)
     assert cluster_purity(grown := w2v.train(lines, **settings)) == 1
     assert "c6w0" in grown
     with pytest.raises(w2v.UserError, match="16 dimensions"):

@@ -20,11 +20,14 @@ def needed_memory(plan: Plan) -> float:
     tile = 4 * TILE_COPIES * (rows * plan.settings.dim + inputs * outputs)
     portion = min(TorchEngine.portion, int(plan.vocabulary.counts.sum()))
     copies = 1 + (plan.settings.workers > 1)
-    return copies * plan.weight_bytes + plan.batch_size * tile + portion * BYTES_PER_TOKEN
+    each = copies * plan.weight_bytes + plan.batch_size * tile + portion * BYTES_PER_TOKEN
+    cards = 0 if plan.settings.device == "cpu" else torch.cuda.device_count()
+    return each * -(-plan.local_workers // max(1, cards))
 
 
 def _free_memory(device: torch.device) -> int:
     if device.type == "cuda":
+        torch.cuda.empty_cache()  # what an earlier variant left there is not in use
         return torch.cuda.mem_get_info(device)[0]
     return torch.mps.recommended_max_memory() if device.type == "mps" else usable_memory()
 
@@ -33,7 +36,8 @@ def best_device(plan: Plan, needs_torch: bool) -> str:
     """A card that the plan fits on. MPS is no sure gain over the tuned CPU engine."""
     if torch.cuda.is_available() and needed_memory(plan) < _free_memory(torch.device("cuda")):
         return "cuda"
-    return "mps" if needs_torch and torch.backends.mps.is_available() else "cpu"
+    lone = plan.settings.workers == 1  # replicas cannot merge on MPS
+    return "mps" if needs_torch and lone and torch.backends.mps.is_available() else "cpu"
 
 
 def require_device(name: str) -> torch.device:
