@@ -11,7 +11,7 @@ from w2v.corpus.encoding import Corpus
 from w2v.model import Model
 from w2v.pairs import draw_pairs
 
-PAIRS = 1_000_000
+PAIRS = 600_000
 FIRST_WORDS = 200
 FEWEST_COUNTS = 10  # rarer pairs that happen to be seen overstate their probability
 SHOWN = 600

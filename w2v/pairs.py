@@ -31,7 +31,7 @@ def draw_pairs(ids: Array, keep: Array, window: int, count: int, seed: int = 0) 
     ids = ids[random.random(len(ids)) < np.append(keep, 1)[ids]]
     lines = np.cumsum(ids == BREAK)
     tokens = np.flatnonzero(ids != BREAK)
-    centres = random.permutation(tokens)[: 4 * count]
+    centres = random.permutation(tokens)[:count]
     offsets = np.array([*range(-window, 0), *range(1, window + 1)])
     near = centres[:, None] + offsets
     inside = near.clip(0, len(ids) - 1)

@@ -14,7 +14,7 @@ from w2v.training.plan import Plan
 
 SMALLEST_CHUNK, LARGEST_CHUNK = 1 << 10, 1 << 14
 ROUND_TOKENS = 1 << 25  # for each replica
-MERGES_PER_EPOCH = 8
+MERGES_PER_EPOCH = 8  # two replicas drift apart less, and make do with half as many
 FINAL_RATE = 1e-4  # of the initial one
 
 
@@ -33,7 +33,9 @@ class Schedule:
         self.chunk_size = int(np.clip(len(ids) // 1024, SMALLEST_CHUNK, LARGEST_CHUNK))
         self.chunks = -(-len(ids) // self.chunk_size)
         workers = plan.settings.workers
-        rounds = max(-(-len(ids) // (ROUND_TOKENS * workers)), MERGES_PER_EPOCH * (workers > 1))
+        rounds = max(
+            -(-len(ids) // (ROUND_TOKENS * workers)), min(MERGES_PER_EPOCH, 4 * (workers - 1))
+        )
         self.rounds_per_epoch = max(1, min(rounds, self.chunks // workers))
         self.rounds = self.rounds_per_epoch * plan.epochs
 

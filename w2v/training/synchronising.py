@@ -38,12 +38,15 @@ class DistributedReplicas:
         return totals[0].item(), totals[1].item()
 
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
-        """Block by block, so that no buffer is as large as a matrix."""
-        for block in row_blocks(len(weight), weight.shape[1], cells=1 << 20):
-            change = weight[block] - merged[block]
-            touched = (change.abs().sum(1) != 0).to(torch.uint8)
-            distributed.all_reduce(touched, distributed.ReduceOp.MAX)
-            rows = touched.nonzero()[:, 0]
-            change = change.index_select(0, rows).mul_(factors[block][rows, None])
-            distributed.all_reduce(change)
-            weight[block] = merged[block].index_add_(0, rows, change)
+        """In place and block by block, so that no buffer is as large as a matrix."""
+        change = weight.sub_(merged)
+        touched = (torch.linalg.vector_norm(change, dim=1) != 0).to(torch.uint8)
+        distributed.all_reduce(touched, distributed.ReduceOp.MAX)
+        for block in row_blocks(len(weight), weight.shape[1]):
+            rows = touched[block].nonzero()[:, 0]
+            # Half the precision halves the traffic, and rounds only the change, by 0.4%.
+            sent = change[block].bfloat16().index_select(0, rows)
+            distributed.all_reduce(sent)
+            received = change[block][: len(rows)].copy_(sent).mul_(factors[block][rows, None])
+            merged[block].index_add_(0, rows, received)
+        weight.copy_(merged)
