@@ -66,7 +66,7 @@ def serve(
         MLFLOW_ENVIRONMENT
         | dict(os.environ)
         | {
-            "DAGSTER_HOME": str(workspace / "dagster"),
+            "DAGSTER_HOME": str(workspace.dagster_home),
             "W2V_HOME": str(workspace.root),
             "W2V_PROJECT": target,
             _FAMILY: str(os.getpid()),

@@ -48,11 +48,16 @@ class Workspace:
         (self.root / ".gitignore").write_text("*\n")
         write_json(marker, {"format_version": FORMAT_VERSION})
 
+    @property
+    def dagster_home(self) -> Path:
+        """Not DAGSTER_HOME, which may be set for the user's other work."""
+        return Path(os.environ.get("W2V_DAGSTER_HOME") or self.root / "dagster").resolve()
+
     @contextmanager
     def dagster(self) -> Iterator["DagsterInstance"]:
         from dagster import DagsterInstance
 
-        home = self.root / "dagster"
+        home = self.dagster_home
         with self.lock("stores"):
             if not home.exists():
                 with replacing(home) as draft:  # a half-made database would never open again

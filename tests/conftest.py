@@ -8,7 +8,7 @@ from tests.corpora import planted_lines
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
-for name in ("MLFLOW_TRACKING_URI", "W2V_HOME", "W2V_PROJECT"):
+for name in ("MLFLOW_TRACKING_URI", "W2V_HOME", "W2V_DAGSTER_HOME", "W2V_PROJECT"):
     os.environ.pop(name, None)
 
 

@@ -9,6 +9,8 @@ from w2v.engines.base import Engine
 from w2v.training.merging import merge_factors
 from w2v.training.schedule import Schedule
 
+CACHED_CELLS = 1 << 17
+
 
 class DistributedReplicas:
     """One for each process of the default `torch.distributed` group."""
@@ -21,6 +23,9 @@ class DistributedReplicas:
         self.weights = {name: torch.as_tensor(w) for name, w in engine.weights.items()}
         self.merged = {name: weight.clone() for name, weight in self.weights.items()}
         self.device = self.weights["inputs"].device
+        # Half the precision halves the traffic, and rounds only the changes, by 0.4%.
+        largest = max(weight.numel() for weight in self.weights.values())
+        self.buffer = torch.empty(largest, dtype=torch.bfloat16, device=self.device)
         windows = plan.windows / (schedule.rounds * self.size)
         inputs, outputs = plan.hit_rates
         rates = {"inputs": inputs, "outputs": outputs, "bias": outputs}
@@ -38,15 +43,17 @@ class DistributedReplicas:
         return totals[0].item(), totals[1].item()
 
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
-        """In place and block by block, so that no buffer is as large as a matrix."""
-        change = weight.sub_(merged)
-        touched = (torch.linalg.vector_norm(change, dim=1) != 0).to(torch.uint8)
+        """One large message is far cheaper than many. The rest goes in blocks that fit the cache."""
+        blocks = list(row_blocks(len(weight), weight.shape[1], cells=CACHED_CELLS))
+        sizes = [torch.linalg.vector_norm(weight[b].sub_(merged[b]), dim=1) for b in blocks]
+        touched = (torch.cat(sizes) != 0).to(torch.uint8)
         distributed.all_reduce(touched, distributed.ReduceOp.MAX)
-        for block in row_blocks(len(weight), weight.shape[1]):
-            rows = touched[block].nonzero()[:, 0]
-            # Half the precision halves the traffic, and rounds only the change, by 0.4%.
-            sent = change[block].bfloat16().index_select(0, rows)
-            distributed.all_reduce(sent)
-            received = change[block][: len(rows)].copy_(sent).mul_(factors[block][rows, None])
-            merged[block].index_add_(0, rows, received)
-        weight.copy_(merged)
+        rows = [touched[block].nonzero()[:, 0] for block in blocks]
+        counts = [len(each) for each in rows]
+        message = self.buffer[: sum(counts) * weight.shape[1]].view(-1, weight.shape[1])
+        pieces = list(zip(blocks, rows, message.split(counts), strict=True))
+        for block, some, piece in pieces:
+            piece.copy_(weight[block].mul_(factors[block, None]).index_select(0, some))
+        distributed.all_reduce(message)
+        for block, some, piece in pieces:
+            weight[block] = merged[block].index_add_(0, some, piece.float())
