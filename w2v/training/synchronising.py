@@ -43,7 +43,7 @@ class DistributedReplicas:
         return totals[0].item(), totals[1].item()
 
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
-        """One large message is far cheaper than many. The rest goes in blocks that fit the cache."""
+        """One large message is far cheaper than many. The rest goes in cache-sized blocks."""
         blocks = list(row_blocks(len(weight), weight.shape[1], cells=CACHED_CELLS))
         sizes = [torch.linalg.vector_norm(weight[b].sub_(merged[b]), dim=1) for b in blocks]
         touched = (torch.cat(sizes) != 0).to(torch.uint8)
