@@ -5,7 +5,7 @@ import sys
 from tests.w2v.engines.engines import needs_triton
 
 PROGRAM = """
-import numpy as np, triton
+import re, numpy as np, triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from w2v.corpus.vocabulary import Vocabulary
@@ -29,7 +29,8 @@ for capability, settings in [
     source = ASTSource(train_cursors, types | dict.fromkeys(fixed, "constexpr"), fixed)
     kernel = triton.compile(source, GPUTarget("cuda", capability, 32), {"num_warps": WARPS})
     ptx = kernel.asm["ptx"]
-    print(f".target sm_{capability}" in ptx and "atom.global" in ptx and bool(kernel.asm["cubin"]))
+    atomic = bool(re.search(r"(atom|red)[.][\\w.:]*add", ptx))
+    print(f".target sm_{capability}" in ptx and atomic and bool(kernel.asm["cubin"]))
 """
 
 
