@@ -18,9 +18,9 @@ def enlarged(source: str, copies: int, file: Path) -> None:
         words, ids = np.array(corpus.vocabulary.words, object), corpus.ids[corpus.ids >= 0]
         random = np.random.default_rng(0)
         for copy in range(copies):
-            spellings = np.concatenate([words, words + f"q{copy}", words + f"z{copy}"])
-            varied = (random.random(len(ids)) < np.where(ids < 3000, 0.002, 1.0)) * (copy > 0)
-            choices = ids + len(words) * varied * random.integers(1, 3, len(ids))
+            spellings = np.concatenate([words, *(words + f"{mark}{copy}" for mark in "qxz")])
+            varied = (random.random(len(ids)) < np.where(ids < 3000, 0.01, 1.0)) * (copy > 0)
+            choices = ids + len(words) * varied * random.integers(1, 4, len(ids))
             for line in np.array_split(choices, len(ids) // 1000):
                 out.write(" ".join(spellings[line]) + "\n")
 
