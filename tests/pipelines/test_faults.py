@@ -20,17 +20,34 @@ from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
 
 
-def start(project, *arguments):
-    command = [sys.executable, "-m", "pipelines", "run", "--json", *arguments]
+# Stops for good after its first checkpoint, so a signal finds it in training on any machine.
+PAUSING = """
+import pathlib, time
+from pipelines.cli.main import main
+from w2v.training.checkpoint import Checkpoint
+
+def save_and_pause(self, state, weights, save=Checkpoint.save):
+    save(self, state, weights)
+    pathlib.Path("paused").touch()
+    while True:
+        time.sleep(0.02)
+
+Checkpoint.is_due, Checkpoint.save = True, save_and_pause
+main()
+"""
+
+
+def start(project, program=("-m", "pipelines")):
+    command = [sys.executable, *program, "run", "--json"]
     return subprocess.Popen(
         command, cwd=project.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
 
 
 def stop_in_training(project, number):
-    project.edit("epochs: 3", "epochs: 1500")
-    with start(project) as process:
-        while not list(project.workspace.root.glob("checkpoints/checkpoint-*")):
+    project.edit("epochs: 3", "epochs: 4")
+    with start(project, ("-c", PAUSING)) as process:
+        while not (project.folder / "paused").exists():
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(number)
