@@ -4,27 +4,40 @@ import math
 import os
 import resource
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from w2v.errors import UserError
 
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIPS = Path("/proc/self/cgroup")
 
-def _cgroup_limit(name: str) -> list[int]:
-    file = Path("/sys/fs/cgroup", name)
-    values = file.read_text().split() if file.exists() else []
-    return [int(value) for value in values] if all(map(str.isdigit, values)) else []
+
+def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in the named files, for each enclosing control group that sets a limit there."""
+    for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if controllers and controller not in controllers.split(","):  # version 2 names none
+            continue
+        mount, group = CGROUPS / (controllers and controller), Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            files = [mount / folder / name for name in names]
+            values = [v for f in files if os.access(f, os.R_OK) for v in f.read_text().split()]
+            if values and all(map(str.isdigit, values)):  # `max` and -1 mean no limit
+                yield [int(value) for value in values]
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    quota = _cgroup_limit("cpu.max")
-    return min(cores, math.ceil(quota[0] / quota[1])) if quota else cores
+    quotas = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def usable_memory() -> int:
-    return min([psutil.virtual_memory().available, *_cgroup_limit("memory.max")])
+    limits = _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")
+    return min([psutil.virtual_memory().available, *(limit for [limit] in limits)])
 
 
 def peak_memory() -> int:
