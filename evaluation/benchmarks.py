@@ -7,6 +7,7 @@ import numpy as np
 from evaluation.scores import Score
 from w2v.arrays import Array
 from w2v.model import Model, unit_rows
+from w2v.placement import Placed, on_host, placed, row_groups
 
 COSMUL_EPSILON = 1e-6  # as in gensim
 
@@ -66,7 +67,7 @@ class Analogies:
         ids = [[found[word] for word in self.questions[at]] for at in np.flatnonzero(covered)]
         added, multiplied = right = np.full((2, len(covered)), np.nan)
         if ids:
-            right[:, covered] = _solve(unit_rows(model.vectors), np.array(ids))
+            right[:, covered] = _solve(placed(unit_rows(model.vectors), model.card), np.array(ids))
         scores = {
             self.name: Score(added),
             f"{self.name}_3cosmul": Score(multiplied),
@@ -79,7 +80,7 @@ class Analogies:
         return scores
 
 
-def _solve(vectors: Array, questions: Array) -> Array:
+def _solve(vectors: Placed, questions: Array) -> Array:
     """[2, questions]: whether each rule's best word, other than the three given, is the fourth.
 
     Sets reuse a few words in many questions, so each word's cosines are taken once a block.
@@ -90,15 +91,27 @@ def _solve(vectors: Array, questions: Array) -> Array:
         shifted = vectors[words] @ vectors.T
         shifted += 1
         shifted /= 2  # 3CosMul needs it, and 3CosAdd ranks the same
-        pair = None
-        for at, (a, b, c) in zip(block, places.reshape(-1, 3).tolist(), strict=True):
-            if pair != (a, b):
-                pair, offset = (a, b), shifted[b] - shifted[a]
-                ratio = shifted[b] / (shifted[a] + COSMUL_EPSILON)
-            for rule, merits in enumerate((offset + shifted[c], ratio * shifted[c])):
-                merits[questions[at, :3]] = -np.inf
-                right[rule, at] = merits.argmax() == questions[at, 3]
+        places, members = places.reshape(-1, 3), np.array(block)
+        new_pair = np.flatnonzero((places[1:, :2] != places[:-1, :2]).any(1)) + 1
+        for run in np.split(np.arange(len(block)), new_pair):
+            asked = members[run]
+            right[:, asked] = (
+                _best_words(shifted, places[run], questions[asked]) == questions[asked, 3]
+            )
     return right
+
+
+def _best_words(cosines: Placed, rows: Array, questions: Array) -> Array:
+    """[2, questions] that share their first two words. `rows` finds the given words' cosines."""
+    first, second = cosines[rows[0, 0]], cosines[rows[0, 1]]
+    offset, ratio = second - first, second / (first + COSMUL_EPSILON)
+    best = np.zeros((2, len(questions)), np.int64)
+    for group in row_groups(len(questions), cosines):
+        third, given = cosines[rows[group, 2]], questions[group, :3].reshape(-1, 3)
+        for rule, merits in enumerate((offset + third, ratio * third)):
+            merits.reshape(len(given), -1)[np.arange(len(given))[:, None], given] = -np.inf
+            best[rule, group] = on_host(merits.argmax(-1))
+    return best
 
 
 def _blocks_of_few_words(questions: Array, most_words: int) -> list[list[int]]:

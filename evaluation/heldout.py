@@ -16,6 +16,8 @@ from w2v.arrays import Array, row_blocks
 from w2v.corpus.preparation import Prepared
 from w2v.model import Model
 from w2v.pairs import Pairs, draw_pairs
+from w2v.placement import Placed, functions, on_host, placed
+from w2v.prediction import Correction
 from w2v.subsampling import keep_probabilities, kept_frequencies
 
 WINDOW = 5
@@ -27,7 +29,7 @@ class Block(NamedTuple):
     """Some pairs that the model knows, with its raw scores for their distinct first words."""
 
     pairs: Array  # places among all the pairs
-    scores: Array  # [first words, vocabulary]
+    scores: Placed  # [first words, vocabulary]
     rows: Array  # each pair's row of `scores`
     targets: Array  # and its column
 
@@ -54,6 +56,10 @@ class HeldOut:
         """Takes a model's probabilities from the raw text to these pairs' rate."""
         return np.log(keep_probabilities(model.counts, self.subsample)).astype(np.float32)
 
+    def offsets(self, model: Model, correction: Correction) -> Placed:
+        """What to add to a block's evidence, for the logits of these pairs."""
+        return placed(model.predictor.offsets(correction) + self.log_keep(model), model.card)
+
     def unigram(self, model: Model) -> Array:
         return kept_frequencies(model.counts, keep_probabilities(model.counts, self.subsample))
 
@@ -75,12 +81,12 @@ class HeldOut:
     def score(self, model: Model) -> dict[str, Score]:
         """Ranking counts an unknown word as a miss. Perplexity leaves it out."""
         ranks, surprise = np.full(len(self), np.inf), np.full(len(self), np.nan)
-        offsets = model.predictor.offsets(model.correction) + self.log_keep(model)
+        offsets = self.offsets(model, model.correction)
         for block in self.blocks(model):
             logits = model.predictor.evidence(block.scores, model.correction)
             logits += offsets
             ranks[block.pairs] = fair_ranks(logits, block.rows, block.targets)
-            chosen = logits[block.rows, block.targets]
+            chosen = on_host(logits[block.rows, block.targets])
             surprise[block.pairs] = log_normalisers(logits)[block.rows] - chosen
         return self._scores("heldout", ranks, surprise) | self._baseline(model)
 
@@ -101,9 +107,9 @@ class HeldOut:
         return {f"{prefix}_{name}": score for name, score in kept.items()}
 
 
-def log_normalisers(logits: Array) -> Array:
+def log_normalisers(logits: Placed) -> Array:
     """The log-sum-exp of each row. Overwrites `logits`."""
-    peaks = logits.max(axis=1)
+    peaks = functions(logits).amax(logits, 1)
     logits -= peaks[:, None]
-    np.exp(logits, out=logits)
-    return peaks + np.log(logits.sum(axis=1), dtype=np.float64)
+    functions(logits).exp(logits, out=logits)
+    return on_host(peaks) + np.log(on_host(logits.sum(1)), dtype=np.float64)

@@ -9,6 +9,7 @@ from w2v.corpus.encoding import Corpus
 from w2v.corpus.ids import BREAK, SEGMENT
 from w2v.model import Model
 from w2v.pairs import spread_sample
+from w2v.placement import on_host
 
 DISCOUNT = 0.75
 NGRAM_TOKENS = 20_000_000  # the baseline counts in memory, so a larger corpus is sampled
@@ -37,7 +38,7 @@ def next_word_scores(model: Model, corpus: Corpus) -> dict[str, Score]:
     contexts = histories(ids, positions, predictor.settings.window or 0)
     for block in row_blocks(len(positions), len(model.words), SCORES_AT_ONCE):
         logits = predictor.logits(predictor.history_states(contexts[block]), model.correction)
-        chosen = logits[np.arange(len(logits)), targets[block]]
+        chosen = on_host(logits[np.arange(len(logits)), targets[block]])
         surprise[block] = log_normalisers(logits) - chosen
     training = sample(corpus.ids, NGRAM_TOKENS)
     baseline = kneser_ney(training, len(model.words), histories(ids, positions, 2), targets)

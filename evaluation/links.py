@@ -1,23 +1,25 @@
 """Filtered link prediction: both ends of each held-out triple are ranked among all entities."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
 from evaluation.ranking import fair_rank, ranking_scores
 from evaluation.scores import Score
 from w2v.arrays import Array, row_blocks
+from w2v.compiling import jit_cached
 from w2v.graphs.corruption import HEAD, RELATION, TAIL
 from w2v.graphs.triples import Graph
 from w2v.model import Model
+from w2v.placement import functions, on_host, placed
 
 MOST_TRIPLES = 20_000
 REPORTED = ("mrr", "hits_1", "hits_3", "hits_10")
 
 
-@numba.njit(fastmath={"reassoc"}, cache=True)
+@partial(jit_cached, fastmath={"reassoc"})
 def _nearness(landings: Array, entities: Array) -> Array:
     """Minus the L1 distances. SciPy's `cdist` takes several times as long."""
     nearness = np.empty((len(landings), len(entities)), np.float32)
@@ -55,16 +57,21 @@ def _ranks(model: Model, graph: Graph, triples: Array, asked: int) -> tuple[Arra
         entities[triples[:, given]] + (1 if asked == TAIL else -1) * relations[triples[:, RELATION]]
     )
     candidates, counts = entities[:-1], graph.vocabulary.counts.astype(np.float64)
+    candidates = placed(candidates, model.card)
     ranks = np.full((2, len(triples)), np.inf)
     for block in row_blocks(len(triples), len(candidates)):
-        nearness = _nearness(landings[block], candidates)
+        if model.card:
+            on_card = placed(landings[block], model.card)
+            nearness = on_host(-functions(on_card).cdist(on_card, candidates, p=1))
+        else:
+            nearness = _nearness(landings[block], candidates)
         for at, row in zip(range(block.start, block.stop), nearness, strict=True):
             triple = triples[at].tolist()
             others = [e for e in true[triple[given], triple[RELATION]] if e != triple[asked]]
             for system, merits in enumerate((row, counts.copy()) if min(triple) >= 0 else ()):
                 merits[others] = -np.inf
                 if np.isfinite(merits[triple[asked]]):
-                    ranks[system, at] = fair_rank(merits, triple[asked])
+                    ranks[system, at] = fair_rank(merits, merits[triple[asked]])
     return ranks[0], ranks[1]
 
 

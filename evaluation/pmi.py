@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from w2v.corpus.encoding import Corpus
 from w2v.model import Model
 from w2v.pairs import draw_pairs
+from w2v.placement import on_host
 
 PAIRS = 600_000
 FIRST_WORDS = 200
@@ -40,7 +41,7 @@ def pmi_agreement(model: Model, corpus: Corpus) -> PmiAgreement | None:
     log_q = model.weights.get("log_noise", predictor.log_frequencies)[seconds]
     counted = np.log(counts[counts >= FEWEST_COUNTS] / np.bincount(pairs.words)[firsts]) - log_q
     scores = predictor.raw_scores(model.weights["inputs"][: firsts.max() + 1])[firsts, seconds]
-    log_p = predictor.evidence(scores) + predictor.log_noise[seconds]
+    log_p = predictor.evidence(on_host(scores)) + predictor.log_noise[seconds]
     learnt = log_p + np.log(predictor.normalising_constant) - log_q
     if np.ptp(counted) == 0 or np.ptp(learnt) == 0:
         return None

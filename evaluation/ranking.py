@@ -4,16 +4,19 @@ import numpy as np
 
 from evaluation.scores import Score
 from w2v.arrays import Array
+from w2v.placement import Placed, count_true, row_groups
 
 
-def fair_rank(merits: Array, target: int) -> float:
+def fair_rank(merits: Placed, own: Placed) -> Placed:
     """Tied candidates share the mean of their ranks, so that a constant score earns nothing."""
-    merit = merits[target]
-    return (np.count_nonzero(merits > merit) + np.count_nonzero(merits >= merit) + 1) / 2
+    return (count_true(merits > own) + count_true(merits >= own) + 1) / 2
 
 
-def fair_ranks(merits: Array, rows: Array, targets: Array) -> Array:
-    return np.array([fair_rank(merits[r], t) for r, t in zip(rows, targets, strict=True)])
+def fair_ranks(merits: Placed, rows: Array, targets: Array) -> Array:
+    ranks, own = np.zeros(len(rows)), merits[rows, targets][:, None]
+    for group in row_groups(len(rows), merits):
+        ranks[group] = fair_rank(merits[rows[group]], own[group])
+    return ranks
 
 
 def ranking_scores(ranks: Array, groups: Array | None = None) -> dict[str, Score]:

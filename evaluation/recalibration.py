@@ -18,6 +18,7 @@ from evaluation.pmi import PmiAgreement, pmi_agreement
 from w2v.arrays import Array
 from w2v.corpus.encoding import Corpus
 from w2v.model import Model
+from w2v.placement import on_host
 from w2v.prediction import CLOSED_FORM
 
 NEGATIVES = 50
@@ -72,21 +73,21 @@ def _run_trials(model: Model, heldout: HeldOut, places: Array) -> _Trials:
         del corrections["corrected"]
     odds = {method: np.zeros((len(heldout), 1 + NEGATIVES)) for method in ("raw", *corrections)}
     surprise = {method: np.zeros(len(heldout)) for method in ("baseline", "raw", *corrections)}
+    offsets = {method: heldout.offsets(model, each) for method, each in corrections.items()}
     normalisers = np.zeros(len(heldout))
     for block in heldout.blocks(model):
         words = np.column_stack([block.targets, noise[block.pairs]])
         cells = block.rows[:, None], words
         for method, correction in corrections.items():
-            offsets = predictor.offsets(correction) + heldout.log_keep(model)
-            logits = predictor.evidence(block.scores, correction) + offsets
-            log_p = logits[cells]
+            logits = predictor.evidence(block.scores, correction) + offsets[method]
+            log_p = on_host(logits[cells])
             log_z = log_normalisers(logits)[block.rows]
             log_p = log_p - log_z[:, None]
             odds[method][block.pairs] = log_p - log_kq[words]
             surprise[method][block.pairs] = -log_p[:, 0]
             if method == "closed_form":
                 normalisers[block.pairs] = log_z
-        raw = block.scores[cells]
+        raw = on_host(block.scores[cells])
         odds["raw"][block.pairs] = raw - predictor.training_offsets[words]
         surprise["raw"][block.pairs] = log_normalisers(block.scores)[block.rows] - raw[:, 0]
         surprise["baseline"][block.pairs] = -np.log(unigram[block.targets])

@@ -14,6 +14,7 @@ from w2v.corpus.ids import BREAK
 from w2v.corpus.tokens import Tokens
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.model import Model
+from w2v.placement import on_host
 
 MOST_SESSIONS = 10_000
 TOP = 10
@@ -43,7 +44,7 @@ def _measure(
             merits[vocabulary.ids(known)] = -np.inf
             shown[np.argpartition(-merits, min(TOP, len(merits)) - 1)[:TOP]] = True
             if last in index and last not in known:
-                ranks[at] = fair_rank(merits, index[last])
+                ranks[at] = fair_rank(merits, merits[index[last]])
     scores = ranking_scores(ranks)
     return {
         "hit_rate_10": scores["hits_10"],
@@ -67,7 +68,7 @@ def _transitions(corpus: Corpus) -> sparse.csr_array:
 def session_scores(model: Model, heldout: Tokens) -> dict[str, Score]:
     def recommend(items: list[str]) -> Array:
         state, correction = model.context_state(items)
-        return model.predictor.logits(state[None], correction)[0]
+        return on_host(model.predictor.logits(state[None], correction)[0])
 
     return _measure(recommend, model.vocabulary, _questions(heldout))
 

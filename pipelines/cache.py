@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from pipelines.workspace import Workspace
 from w2v.files import PARTIAL, read_json, remove, replacing, write_json
 
-VERSION = 1  # raise it when a stage would now give another result for the same inputs
+VERSION = 2  # raise it when a stage would now give another result for the same inputs
 MANIFEST = "manifest.json"
 
 Summary = dict[str, Any]

@@ -183,15 +183,12 @@ def corpus_spec(
     if options.triples and (stray := preparation.keys() - usable):
         raise UserError(f"{where}: `{stray.pop()}` has no effect on these triples. Remove it.")
     forced = {key: value for key, value in overrides.items() if key in shared}
-    if settings.sessions and not variants:
-        shared = defaults.session_variant(shared)
     expanded = []
     for chosen in options.variants or variants or [DEFAULT_VARIANT]:
         if chosen not in variants and chosen != DEFAULT_VARIANT:
             raise UserError(f"{where}: {unknown_name('variant', chosen, variants)}")
-        expanded += _grid(
-            chosen, shared | anchored(variants.get(chosen, {}), folder) | forced, kind
-        )
+        own = shared | anchored(variants.get(chosen, {}), folder) | forced
+        expanded += _grid(chosen, defaults.session_variant(own) if settings.sessions else own, kind)
     by_name = {variant.name: variant for variant in expanded}
     check_distinct("variant", list(by_name))
     return CorpusSpec(name, options, settings, by_name, folder, experiment=bool(overrides))

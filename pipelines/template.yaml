@@ -12,9 +12,9 @@ corpora:
     # timezone: Europe/Paris
 
 # Each variant is one MLflow run. The best sound one becomes the corpus's champion.
-# For sessions, delete this section to get the variant that is tuned for them.
+# On sessions, one that names no architecture or objective gets those that are tuned for them.
 variants:
-  sgns: {}
+  sgns: {architecture: skipgram}
   cbow: {architecture: cbow}
   # subwords: {subwords: true}            # vectors for unseen and misspelt words
   # noise: {noise_exponent: [0, 0.5, 1]}  # a list is a sweep

@@ -31,6 +31,11 @@ def skewed_lines(lines=600, seed=0):
     return [[word if random.random() < 0.1 else "the" for word in line] for line in planted]
 
 
+def stuttering_lines():
+    """Each line repeats one word, which is far too much for the default rate."""
+    return [[f"w{n % 150}"] * 150 for n in range(300)]
+
+
 def write_lines(path, lines):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(" ".join(line) + "\n" for line in lines), encoding="utf-8")

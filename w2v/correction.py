@@ -6,6 +6,7 @@ from w2v.arrays import Array, row_blocks
 from w2v.corpus.encoding import Corpus
 from w2v.model import Model
 from w2v.pairs import Pairs, draw_pairs
+from w2v.placement import on_host
 from w2v.prediction import CLOSED_FORM, Correction, log_softmax
 
 PAIRS = 3000
@@ -53,7 +54,7 @@ def _features(model: Model, pairs: Pairs) -> list[Array]:
         rivals = random.choice(len(frequencies), RIVALS, p=frequencies)
         candidates[block, 0], candidates[block, 1:] = pairs.neighbours[block], rivals
         words = np.append(rivals, pairs.neighbours[block])
-        scores = predictor.raw_scores(model.weights["inputs"][pairs.words[block]], words)
+        scores = on_host(predictor.raw_scores(model.weights["inputs"][pairs.words[block]], words))
         evidence[block] = np.column_stack([scores[:, RIVALS:].diagonal(), scores[:, :RIVALS]])
     prior = (predictor.log_noise - predictor.log_frequencies).astype(np.float32)
     return [predictor.evidence(evidence), prior[candidates]]

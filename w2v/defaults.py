@@ -8,13 +8,19 @@ from w2v.settings import Training
 
 TEXT_HOLDOUT = 0.02
 SESSION_HOLDOUT = 0.1
+SESSION_VARIANT = {"architecture": "cbow", "objective": "sampled_softmax"}
 
 
 def session_variant(values: dict[str, Any]) -> dict[str, Any]:
     """What sessions are trained with, unless the user chooses a way of training."""
     if values.keys() & {"architecture", "objective"}:
         return values
-    return {"architecture": "cbow", "objective": "sampled_softmax", "learning_rate": 0.1} | values
+    return SESSION_VARIANT | values
+
+
+def learning_rate(settings: Training, of_items: bool) -> float:
+    tuned = of_items and SESSION_VARIANT.items() <= vars(settings).items()
+    return 0.1 if tuned else OBJECTIVES[settings.objective].learning_rate
 
 
 def min_count(tokens: int, of_items: bool) -> int:
@@ -41,7 +47,7 @@ def chosen_settings(settings: Training, tokens: int, of_items: bool) -> dict[str
         "window": 5,
         "epochs": epochs(tokens),
         "subsample": subsample(tokens),
-        "learning_rate": objective.learning_rate,
+        "learning_rate": learning_rate(settings, of_items),
         "vectors": "sum" if summable and not of_items else "input",
     }
     if objective.sampled:

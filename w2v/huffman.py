@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from w2v.arrays import Array
+from w2v.placement import Placed, functions, transposed
 
 
 class Paths(NamedTuple):
@@ -15,6 +16,9 @@ class Paths(NamedTuple):
     nodes: Array
     branches: Array
     lengths: Array
+
+
+NO_PATHS = Paths(np.zeros((0, 0), np.int32), np.zeros((0, 0), np.uint8), np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True)
@@ -80,17 +84,18 @@ class HuffmanTree:
             mass[self.words + nodes] = mass[self.children[nodes]].sum(axis=1)
         return mass[self.words :]
 
-    def log_probabilities(self, scores: Array) -> Array:
+    def log_probabilities(self, scores: Placed) -> Placed:
         """From [queries, nodes] scores to [queries, words]; branch 1 has sigmoid(score)."""
-        scores = np.ascontiguousarray(scores.T)
+        scores = transposed(scores)
         left = log_sigmoid(-scores)
-        total = np.zeros((2 * self.words - 1, scores.shape[1]), scores.dtype)
+        shape = 2 * self.words - 1, scores.shape[1]
+        total = functions(scores).zeros(shape, dtype=scores.dtype, device=scores.device)
         for nodes in self._levels:
             to_left = total[self.words + nodes] + left[nodes]
             total[self.children[nodes, 0]] = to_left
             total[self.children[nodes, 1]] = to_left + scores[nodes]
-        return np.ascontiguousarray(total[: self.words].T)
+        return transposed(total[: self.words])
 
 
-def log_sigmoid(x: Array) -> Array:
-    return np.minimum(x, 0) - np.log(1 + np.exp(-np.abs(x)))
+def log_sigmoid(x: Placed) -> Placed:
+    return x.clip(max=0) - functions(x).log(1 + functions(x).exp(-abs(x)))

@@ -14,6 +14,7 @@ from w2v.corpus.cleaning import Cleaner, Tokenizer
 from w2v.corpus.vocabulary import Vocabulary
 from w2v.errors import UnknownWordError, UserError
 from w2v.graphs.queries import likeliest_tails
+from w2v.placement import Placed, card_in_use, largest, on_host, placed
 from w2v.prediction import RECENCY, Correction, Predictor, log_softmax
 from w2v.settings import Training
 from w2v.subwords import ngram_buckets
@@ -80,8 +81,15 @@ class Model:
         return self.settings is not None and self.settings.vectors == "sum"
 
     @cached_property
-    def _norms(self) -> Array:
-        return np.maximum(np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors)), 1e-30)
+    def card(self) -> str | None:
+        """The card that trained it, if this process is using one. It then scores and searches."""
+        settings = vars(self.settings) if self.settings else self.notes.get("settings", {})
+        return card_in_use(settings.get("device", "cpu"))
+
+    @cached_property
+    def _vectors_and_norms(self) -> tuple[Placed, Placed]:
+        norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors)), 1e-30)
+        return placed(self.vectors, self.card), placed(norms, self.card)
 
     @cached_property
     def _cleaner(self) -> Cleaner:
@@ -169,12 +177,12 @@ class Model:
         self, vector: Array, k: int = 10, exclude: Sequence[str] = ()
     ) -> list[tuple[str, float]]:
         _check_count(k)
-        cosines = self.vectors @ unit_rows(vector) / self._norms
+        vectors, norms = self._vectors_and_norms
+        cosines = vectors @ placed(unit_rows(vector).astype(np.float32), self.card) / norms
         excluded = {self.find(word) for word in exclude}
-        wanted = min(k + len(excluded), len(cosines))
-        best = np.argpartition(-cosines, wanted - 1)[:wanted]
-        best = best[np.argsort(-cosines[best], kind="stable")].tolist()
-        return [(self.words[i], float(cosines[i])) for i in best if i not in excluded][:k]
+        best = largest(cosines, min(k + len(excluded), len(cosines)))
+        found = zip(best.tolist(), cosines[best].tolist(), strict=True)
+        return [(self.words[i], cosine) for i, cosine in found if i not in excluded][:k]
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -183,7 +191,7 @@ class Model:
                 "Only a w2v model of text or sessions gives probabilities: they need its output "
                 "matrix. Use its model folder, not a vectors file."
             )
-        return Predictor(self.weights, self.counts, self.settings)
+        return Predictor(self.weights, self.counts, self.settings, self.card)
 
     def _context_tokens(self, words: Sequence[str]) -> list[str]:
         if self.vocabulary.lexicon.phrases:  # a phrase may span two of them
@@ -221,7 +229,7 @@ class Model:
 
         words = [w for part in context for w in ([part] if isinstance(part, str) else part)]
         state, correction = self.context_state(words)
-        logits = self.predictor.logits(state[None], correction)[0].astype(np.float64)
+        logits = on_host(self.predictor.logits(state[None], correction)[0]).astype(np.float64)
         return pd.Series(np.exp(log_softmax(logits)), index=self.words, name="probability")
 
     def recommend(self, *context: str, k: int = 10) -> list[tuple[str, float]]:

@@ -37,7 +37,7 @@ OBJECTIVES = {
     "negative_sampling": Objective(Loss.LOGISTIC, 0.05),
     "nce": Objective(Loss.LOGISTIC, 0.05, score="log_probability"),
     "sampled_logistic": Objective(Loss.LOGISTIC, 0.05, score="log_odds", masks_target=True),
-    "sampled_softmax": Objective(Loss.SOFTMAX, 0.025, score="log_probability", masks_target=True),
+    "sampled_softmax": Objective(Loss.SOFTMAX, 0.025, score="log_probability"),
     "bpr": Objective(Loss.BPR, 0.02, masks_target=True),
     "hinge": Objective(Loss.HINGE, 0.01, score="rank", masks_target=True),
     "hierarchical_softmax": Objective(Loss.LOGISTIC, 0.025, outputs="tree", score="branch"),

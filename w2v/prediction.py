@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from w2v.arrays import Array
 from w2v.huffman import HuffmanTree, log_sigmoid
 from w2v.objectives import OBJECTIVES
+from w2v.placement import Placed, placed
 from w2v.settings import Training
 from w2v.subsampling import keep_probabilities, kept_frequencies
 
@@ -43,11 +44,20 @@ def log_softmax(logits: Array) -> Array:
 
 
 class Predictor:
-    def __init__(self, weights: dict[str, Array], counts: Array, settings: Training) -> None:
-        self.weights, self.settings = weights, settings
+    """Scores the whole vocabulary: on `card` if there is one, where the scores then stay."""
+
+    def __init__(
+        self, weights: dict[str, Array], counts: Array, settings: Training, card: str | None
+    ) -> None:
+        self.weights, self.settings, self.card = weights, settings, card
         self.objective = OBJECTIVES[settings.objective]
         keep = keep_probabilities(counts, settings.subsample or 0)
         self.log_keep, self.log_frequencies = np.log(keep), np.log(kept_frequencies(counts, keep))
+
+    @cached_property
+    def _output_layer(self) -> dict[str, Placed]:
+        names = self.weights.keys() & {"outputs", "bias"}
+        return {name: placed(self.weights[name], self.card) for name in names}
 
     @cached_property
     def _tree(self) -> HuffmanTree:
@@ -65,13 +75,14 @@ class Predictor:
         joined = vectors.reshape(len(histories), -1)
         return np.tanh(joined @ self.weights["hidden"] + self.weights["hidden_bias"])
 
-    def raw_scores(self, states: Array, words: Array | slice = _ALL) -> Array:
+    def raw_scores(self, states: Array, words: Array | slice = _ALL) -> Placed:
         """[queries, words], as trained. A tree's are the log-probabilities of its paths."""
+        layer, states = self._output_layer, placed(states, self.card)
         if "tree" in self.weights:
-            return self._tree.log_probabilities(states @ self.weights["outputs"].T)[:, words]
-        scores = states @ self.weights["outputs"][words].T
-        if "bias" in self.weights:
-            scores += self.weights["bias"][words]
+            return self._tree.log_probabilities(states @ layer["outputs"].T)[:, words]
+        scores = states @ layer["outputs"][words].T
+        if "bias" in layer:
+            scores += layer["bias"][words]
         return scores
 
     @cached_property
@@ -86,14 +97,15 @@ class Predictor:
         """At the optimum of negative sampling, k exp(s) q sums to 1 over the vocabulary."""
         return self.settings.negatives or 1 if self.objective.score == "ratio" else 1
 
-    def evidence(self, scores: Array, correction: Correction = CLOSED_FORM) -> Array:
+    def evidence(self, scores: Placed, correction: Correction = CLOSED_FORM) -> Placed:
         evidence = log_sigmoid(scores) if self.objective.score == "log_odds" else scores
-        return evidence if correction.scale == 1 else evidence * np.float32(correction.scale)
+        return evidence if correction.scale == 1 else evidence * correction.scale
 
     def offsets(self, correction: Correction) -> Array:
         """What to add to the scaled evidence, for the text as it was before subsampling."""
         prior = correction.prior * (self.log_noise - self.log_frequencies)
         return (self.log_frequencies + prior - self.log_keep).astype(np.float32)
 
-    def logits(self, states: Array, correction: Correction) -> Array:
-        return self.evidence(self.raw_scores(states), correction) + self.offsets(correction)
+    def logits(self, states: Array, correction: Correction) -> Placed:
+        offsets = placed(self.offsets(correction), self.card)
+        return self.evidence(self.raw_scores(states), correction) + offsets

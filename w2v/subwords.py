@@ -32,6 +32,9 @@ class Bags(NamedTuple):
         return means
 
 
+NO_BAGS = Bags(np.zeros((0, 0), np.int32), np.zeros(0, np.int32))
+
+
 def bucket_count(words: int) -> int:
     """A power of two, so that it seldom changes as a vocabulary grows."""
     return max(FEWEST_BUCKETS, 1 << (BUCKETS_PER_WORD * words).bit_length())

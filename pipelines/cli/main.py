@@ -4,7 +4,7 @@ import sys
 import typer
 
 from pipelines.cli import projects, queries
-from pipelines.cli.output import complain
+from pipelines.cli.output import complain, library_warnings
 from pipelines.messages import explanation
 
 app = typer.Typer(
@@ -37,7 +37,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show
     try:
-        app()
+        with library_warnings():
+            app()
     except Exception as error:
         if (message := explanation(error)) is None:
             raise

@@ -1,9 +1,11 @@
 """Printing. Users' words stay text: they are neither markup nor terminal commands."""
 
 import json
+import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -32,6 +34,22 @@ def say(text: str = "", style: str | None = None) -> None:
 def complain(text: str, kind: str = "Error") -> None:
     style = "red" if kind == "Error" else "yellow"
     _console(stderr=True).print(_plain(f"{kind}: {text}"), style=style, soft_wrap=True)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage(), "Warning")
+
+
+@contextmanager
+def library_warnings() -> Iterator[None]:
+    """Prints the library's warnings as they come, which otherwise reach only Dagster's log."""
+    library, handler = logging.getLogger("w2v"), _Warnings(logging.WARNING)
+    library.addHandler(handler)
+    try:
+        yield
+    finally:
+        library.removeHandler(handler)
 
 
 def print_json(value: Any) -> None:

@@ -19,7 +19,6 @@ from pipelines.stages import words
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
 
-
 # Stops for good after its first checkpoint, so a signal finds it in training on any machine.
 PAUSING = """
 import pathlib, time

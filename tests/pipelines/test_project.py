@@ -4,6 +4,7 @@ import w2v
 from evaluation.benchmark_files import read_benchmark
 from pipelines.project_file import SAMPLE, load_project, parse_overrides
 from w2v.corpus.sources import single_file
+from w2v.training.plan import completed
 
 
 def load(empty, text, *assignments):
@@ -31,6 +32,21 @@ def test_values_mean_what_they_say(empty):
 def test_a_sweep_keeps_files_of_the_same_name_apart(empty):
     [corpus] = load(empty, "corpora: {a: {source: x}}\nvariants: {v: {noise: [a/w, b/w]}}")
     assert list(corpus.variants) == ["v-noise=w.1", "v-noise=w.2"]
+
+
+@pytest.mark.parametrize("own", [{"dim": 50}, {"objective": "bpr"}, {"architecture": "skipgram"}])
+def test_a_variant_of_sessions_means_what_it_does_in_the_library(empty, own):
+    file, columns = empty.folder / "a.csv", {"session": "s", "item": "i"}
+    file.write_text("s,i\n" + "".join(f"{n // 3},{n % 7}\n" for n in range(90)))
+    [corpus] = load(
+        empty, f"corpora: {{a: {{source: a.csv, sessions: {columns}}}}}\nvariants: {{v: {own}}}"
+    )
+    model = w2v.train(file, sessions=columns, **own)
+    assert completed(corpus.variants["v"].settings, model.vocabulary) == model.settings.changed(
+        engine="auto", device="auto"
+    )
+    tuned = model.settings.architecture, model.settings.objective, model.settings.learning_rate
+    assert (tuned == ("cbow", "sampled_softmax", 0.1)) == ("dim" in own)
 
 
 def test_overrides_beat_the_file_and_make_an_experiment(empty):

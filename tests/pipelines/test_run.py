@@ -10,7 +10,8 @@ import w2v
 from pipelines.graph.build import build_definitions
 from pipelines.project_file import load_project
 from pipelines.tracking.store import Store
-from tests.corpora import planted_lines, write_lines
+from tests.corpora import planted_lines, stuttering_lines, write_lines
+from tests.w2v.engines.engines import TRITON, needs_triton
 
 
 def test_a_run_is_whole_in_both_stores(original):
@@ -128,6 +129,22 @@ def test_variants_of_every_kind_share_a_leaderboard(project):
     assert tree["heldout_mrr"] > tree["unigram_mrr"]
     assert "heldout_mrr" not in language_model
     assert {"next_word_perplexity", "ngram_perplexity", "pairs"} <= language_model.keys()
+
+
+@needs_triton
+def test_the_fused_kernel_takes_a_tiny_corpus_to_a_logged_model(empty):
+    write_lines(empty.folder / "tiny.txt", planted_lines(100, clusters=3, size=4))
+    settings = TRITON | {"dim": 8, "epochs": 3, "holdout": 0.3}
+    [result] = empty.run("tiny.txt", *(f"--set={key}={value}" for key, value in settings.items()))
+    assert result["metrics"]["heldout_mrr"] > 1.4 * result["metrics"]["unigram_mrr"]
+    [run] = empty.mlflow_runs()
+    assert (run.info.status, run.data.params["engine"]) == ("FINISHED", "triton")
+
+
+def test_a_warning_from_training_reaches_the_terminal_once(empty):
+    write_lines(empty.folder / "a.txt", stuttering_lines())
+    output = empty.w2v("run", "a.txt", "--set=subsample=0", "--set=epochs=3")
+    assert output.count("Training diverged at `learning_rate` 0.05, and starts again") == 1
 
 
 def test_sessions(empty):

@@ -57,5 +57,14 @@ def test_noise_and_subsampling_are_undone(settings):
     assert total_variation(**settings) < 0.05
 
 
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+def test_a_sampled_softmax_is_unbiased_on_three_words(engine):
+    lines = np.random.default_rng(0).choice(list("abc"), (1000, 40), p=[0.8, 0.15, 0.05]).tolist()
+    batch = {"batch_size": 256} if engine == "torch" else {}
+    settings = {"objective": "sampled_softmax", "subsample": 0, "epochs": 3, "threads": 1}
+    model = w2v.train(lines, engine=engine, **settings, **batch)
+    np.testing.assert_allclose(model.predict("b"), [0.8, 0.15, 0.05], atol=0.03)
+
+
 def test_hinge_gets_a_fitted_correction():
     assert total_variation(objective="hinge") < 0.15  # word frequency alone gives 0.3

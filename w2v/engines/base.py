@@ -1,8 +1,12 @@
+"""What the training loop asks of an engine."""
+
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from w2v.arrays import Array
 from w2v.training.plan import Plan
+from w2v.training.schedule import Portion, Schedule
 
 
 class Engine(ABC):
@@ -14,8 +18,12 @@ class Engine(ABC):
     @abstractmethod
     def __init__(self, plan: Plan, weights: dict[str, Array]) -> None: ...
 
+    def feed(self, schedule: Schedule) -> Callable[[Portion], Any]:
+        """A function that fetches a portion's ids, as `train` takes them."""
+        return schedule.gather
+
     @abstractmethod
-    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
+    def train(self, ids: Any, rates: tuple[float, float], seed: int) -> tuple[float, float]:
         """Train on ids that end with a break, at a rate that moves from one value to the other.
 
         Returns the summed loss and the number of (input, target) pairs.

@@ -1,17 +1,22 @@
-"""Which engine runs a plan, and where. What none of them can honour is refused before training."""
+"""Which engine runs a plan, and where: the fastest that is allowed and is found to work."""
 
 import importlib
 import importlib.metadata
+import logging
+import os
 
 from w2v.engines.base import Engine
 from w2v.errors import UserError
 from w2v.resources import require_memory, usable_memory
 from w2v.training.plan import Plan
 
-# The Triton kernel becomes the default once it has passed the test suite on a real card.
-DEFAULT_GPU_ENGINE = "torch"
-GPU_WORTHY_BATCH = 4096  # smaller batches leave a card waiting for its next launch
-TRITON_MOST_ROWS = 64
+TRITON_MOST_NEGATIVES = 128
+# Rough costs, to tell whether a card would finish before the CPU. Only the first is measured.
+CORE_FLOPS = 5e10
+CARD_START_SECONDS = 4  # loading torch, CUDA and the compiled kernel
+STEP_SECONDS = {"triton": 1e-5, "torch": 1.5e-3}
+
+log = logging.getLogger(__name__)
 
 
 def engine_class(name: str) -> type[Engine]:
@@ -31,43 +36,100 @@ def unsupported(engine: str, plan: Plan) -> str | None:
         limits["batch_size"] = settings.batch_size is not None
         limits[f"device: {settings.device}"] = settings.device not in ("auto", "cpu")
     if engine == "triton":
-        limits[f"objective: {settings.objective}"] = not plan.objective.sampled
-        limits["subwords"] = settings.subwords
-        limits["mask_session"] = settings.mask_session
-        limits[f"window: {plan.window}"] = 2 * plan.window > TRITON_MOST_ROWS
-        limits[f"negatives: {plan.negatives}"] = plan.negatives >= TRITON_MOST_ROWS
+        limits[f"negatives: {plan.negatives}"] = plan.negatives > TRITON_MOST_NEGATIVES
     return next((setting for setting, exceeded in limits.items() if exceeded), None)
 
 
-def _device(plan: Plan) -> str:
-    settings = plan.settings
-    if settings.device != "auto":
-        return settings.device
-    needs_torch = settings.engine in ("torch", "triton") or bool(unsupported("numba", plan))
-    gains = settings.engine == "auto" and plan.batch_size >= GPU_WORTHY_BATCH
-    # Importing torch takes seconds; a CPU build shows in its version.
-    if not (needs_torch or gains) or importlib.metadata.version("torch").endswith("+cpu"):
-        return "cpu"
-    from w2v.engines.torch.devices import best_device
-
-    return best_device(plan, needs_torch)
-
-
 def choose_engine(plan: Plan) -> Plan:
-    """The plan, with `device` and `engine` settled."""
-    device, engine = _device(plan), plan.settings.engine
-    if engine == "auto":
-        fastest = {"cpu": "numba", "mps": "torch"}.get(device, DEFAULT_GPU_ENGINE)
-        engine = "torch" if unsupported(fastest, plan) else fastest  # type: ignore[assignment]
-    if setting := unsupported(engine, plan):
-        raise UserError(f"The {engine} engine cannot honour `{setting}`. Use `engine: torch`.")
+    """The plan, with `device` and `engine` settled. If a faster choice fails, one line says why."""
     # A replica also keeps the weights of the last merge.
     copies = 1 if plan.settings.workers == 1 else 2 * plan.local_workers
     require_memory(plan.weight_bytes * copies, usable_memory(), "this machine")
-    plan = plan.changed(device=device, engine=engine)
+    problems: list[UserError] = []
+    for engine, device in _candidates(plan):
+        try:
+            chosen = _checked(plan, engine, device)
+        except UserError as problem:
+            problems.append(problem)
+            continue
+        if problems:
+            log.warning("Training with the %s engine on %s. %s", engine, device, problems[0])
+        if plan.settings.max_hours:
+            from w2v.engines.torch.devices import require_time
+
+            require_time(chosen)
+        return chosen
+    named = [name for name in ("engine", "device") if getattr(plan.settings, name) != "auto"]
+    cure = " and ".join(f"`{name}: auto`" for name in named)
+    raise UserError(f"{problems[-1]} With {cure}, w2v takes what works.") if named else problems[-1]
+
+
+def _candidates(plan: Plan) -> list[tuple[str, str]]:
+    """Engines with their devices, fastest first."""
+    engine, device = plan.settings.engine, plan.settings.device
+    if engine == "numba":
+        return [("numba", "cpu")]
+    on_cpu = "numba" if engine == "auto" and not unsupported("numba", plan) else "torch"
+    on_card = ["triton", "torch"] if engine == "auto" else [engine]
+    if device.startswith("cuda") or (engine == "triton" and device != "auto"):
+        return [(each, device) for each in on_card]
+    if device != "auto":
+        return [(on_cpu, device)]
+    if engine == "triton":
+        return [("triton", "cpu" if _is_interpreted() else "cuda")]
+    if on_cpu == "numba":
+        on_card = [each for each in on_card if _card_seconds(each, plan) < _cpu_seconds(plan)]
+    found = _accelerators() if on_card else []
+    candidates = [(each, "cuda") for each in on_card if "cuda" in found]
+    # MPS is no sure gain over the tuned CPU engine, and replicas cannot merge on it.
+    if "mps" in found and on_cpu == "torch" and plan.settings.workers == 1:
+        candidates.append(("torch", "mps"))
+    return [*candidates, (on_cpu, "cpu")]
+
+
+def _cpu_seconds(plan: Plan) -> float:
+    cores = plan.threads * plan.settings.workers
+    return plan.windows * plan.flops_per_window / (cores * CORE_FLOPS)
+
+
+def _card_seconds(engine: str, plan: Plan) -> float:
+    """A step holds few enough windows to take a card about the same time, whatever they are."""
+    steps = plan.windows / (plan.batch_size * plan.settings.workers)
+    return CARD_START_SECONDS + steps * STEP_SECONDS[engine]
+
+
+def _accelerators() -> list[str]:
+    # Importing torch takes seconds; a CPU build shows in its version.
+    if importlib.metadata.version("torch").endswith("+cpu"):
+        return []
+    from w2v.engines.torch.devices import device_count
+
+    return [kind for kind in ("cuda", "mps") if device_count(kind)]
+
+
+def _is_interpreted() -> bool:
+    return os.environ.get("TRITON_INTERPRET") == "1"
+
+
+def _checked(plan: Plan, engine: str, device: str) -> Plan:
+    """The plan for this engine and device. Raises what stands in its way."""
+    if setting := unsupported(engine, plan):
+        raise UserError(f"The {engine} engine cannot honour `{setting}`.")
+    plan = plan.changed(engine=engine, device=device)
     if engine == "numba":
         return plan
-    from w2v.engines.torch.devices import check_device
+    from w2v.engines.torch.devices import first_line, require_device, require_room
 
-    check_device(plan)
-    return plan.changed(batch_size=plan.batch_size)
+    plan = plan.changed(batch_size=plan.batch_size)
+    if engine == "triton" and not device.startswith("cuda") and not _is_interpreted():
+        raise UserError("The triton engine needs a CUDA device.")
+    require_device(device)
+    require_room(plan)
+    if engine == "triton":
+        try:
+            from w2v.engines.triton.check import check_kernel
+
+            check_kernel(plan)
+        except Exception as error:  # Triton, its compilers and the driver each have their own kinds
+            raise UserError(f"The Triton kernel fails here: {first_line(error)}") from error
+    return plan

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from w2v.arrays import Array
-from w2v.engines.torch.devices import require_device
-from w2v.engines.torch.losses import tile_loss
+from w2v.engines.torch.devices import card_or_cpu, require_device
+from w2v.engines.torch.losses import pair_losses
 from w2v.errors import UserError
 from w2v.graphs.corruption import corrupt, head_probabilities
 from w2v.graphs.settings import GraphTraining
@@ -25,11 +25,10 @@ SHARPNESS = 8  # distances between unit vectors span too little for a sigmoid
 
 def completed(settings: GraphTraining, graph: Graph) -> GraphTraining:
     epochs = int(np.clip(3e6 // len(graph.splits["train"]), 5, 100))
-    automatic = "cuda" if torch.cuda.is_available() else "cpu"
     return settings.changed(
         epochs=settings.epochs or epochs,
         margin=settings.margin or (0.5 if settings.objective == "hinge" else 1.0),
-        device=automatic if settings.device == "auto" else settings.device,
+        device=card_or_cpu() if settings.device == "auto" else settings.device,
     )
 
 
@@ -54,9 +53,9 @@ class _Trainer:
         settings = self.settings
         noise = corrupt(self.graph, triples, settings.negatives, self.head_probability, self.random)
         tile = np.concatenate([triples[:, None], noise], axis=1)
-        is_target, keys = np.arange(tile.shape[1]) == 0, self.graph.keys(tile)
+        keys = self.graph.keys(noise)
         known = self.known[np.searchsorted(self.known, keys) % len(self.known)] == keys
-        live = self._tensor(is_target | ~(known & settings.skip_known))
+        shares = self._tensor(~(known & settings.skip_known))[:, None, :, None]
         rows, places = map(
             self._tensor, np.unique(tile + np.array([0, self.entities, 0]), return_inverse=True)
         )
@@ -69,7 +68,7 @@ class _Trainer:
         kind = OBJECTIVES[settings.objective].loss
         if kind == Loss.LOGISTIC:
             scores = SHARPNESS * (scores + margin)
-        loss = tile_loss(kind, scores, self._tensor(is_target).float(), live, margin).sum()
+        loss = pair_losses(kind, scores[:, :1, None], scores[:, 1:, None], shares, margin).sum()
         [gradient] = torch.autograd.grad(loss, vectors)
 
         self.squares[rows] += gradient.square().mean(1)

@@ -15,6 +15,7 @@ from w2v.arrays import Array
 from w2v.files import replacing
 from w2v.training.plan import Plan
 
+VERSION = 2  # raise it when a run could no longer go on from an earlier one's checkpoint
 SHORTEST_INTERVAL = 2.0  # seconds
 WORK_PER_SAVE = 30  # training runs this many times as long as the last save took
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class State:
+    learning_rate: float  # at the start of the run
     rounds_done: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
     # The unfinished epoch:
@@ -38,7 +40,7 @@ class Checkpoint:
         sample = ids[:: max(1, len(ids) >> 16)]
         settings = plan.settings.model_dump_json(exclude={"threads"}).encode()
         run = hashlib.sha256(settings + plan.vocabulary.counts.tobytes() + sample.tobytes())
-        self.file = folder / f"checkpoint-{run.hexdigest()[:16]}.npz"
+        self.file = folder / f"checkpoint-{VERSION}-{run.hexdigest()[:16]}.npz"
         self._due = time.monotonic() + SHORTEST_INTERVAL
 
     @property
@@ -56,10 +58,10 @@ class Checkpoint:
         now = time.monotonic()
         self._due = now + SHORTEST_INTERVAL + WORK_PER_SAVE * (now - started)
 
-    def restore(self, weights: dict[str, Array]) -> State:
+    def restore(self, weights: dict[str, Array]) -> State | None:
         """Fills `weights` if there is a sound checkpoint."""
         if not self.file.exists():
-            return State()
+            return None
         try:
             with zipfile.ZipFile(self.file) as archive:
                 sound = archive.testzip() is None
@@ -67,7 +69,7 @@ class Checkpoint:
             sound = False
         if not sound:
             log.warning("The checkpoint is damaged, so training starts afresh.")
-            return State()
+            return None
         with np.load(self.file) as saved:
             for name, array in weights.items():
                 array[...] = saved[name]

@@ -10,7 +10,7 @@ from torch import distributed
 
 from w2v.errors import UserError
 from w2v.training.loop import Progress, Trained
-from w2v.training.replica import backend, train_replica
+from w2v.training.replica import train_replica
 from w2v.training.workers import Job, cluster_size
 
 PATIENCE = timedelta(days=7)  # rank 0 may ingest for long; a dead peer shows at once regardless
@@ -27,7 +27,7 @@ def _broadcast(message: bytes = b"") -> bytes:
 @contextmanager
 def joined() -> Iterator[bool]:
     """True in rank 0. The other ranks get False, after they have done all their training."""
-    distributed.init_process_group(backend(int(os.environ["LOCAL_WORLD_SIZE"])), timeout=PATIENCE)
+    distributed.init_process_group("gloo", timeout=PATIENCE)
     leads = distributed.get_rank() == 0
     while not leads and (message := _broadcast()):
         _train(Job.model_validate_json(message), lambda share, history: None)

@@ -51,6 +51,7 @@ def _finished_model(plan: Plan, corpus: Corpus, trained: Trained) -> Model:
     if plan.noise:
         weights["log_noise"] = plan.noise.log_probabilities
     usage = {"peak_memory_bytes": peak_memory(), "peak_device_bytes": trained.peak_device_bytes}
-    model = Model(plan.vocabulary, weights, plan.settings.public, trained.history, notes=usage)
+    settings = plan.settings.public.changed(learning_rate=trained.learning_rate)
+    model = Model(plan.vocabulary, weights, settings, trained.history, notes=usage)
     model.correction = correction_for(model, corpus)
     return model

@@ -21,6 +21,7 @@ from w2v.subwords import Bags, bucket_count, word_bags
 
 SAFE_HITS = 4  # updates from the same stale weights that a row bears at the full rate
 REFERENCE_PAIRS = 6  # of a window of 5, at which SAFE_HITS was measured
+LINING_UP = 6  # how much less a row bears if the text were all one word
 SEQUENTIAL_STEPS = 6000  # quality falls off below about 4,000 steps in a run
 LARGEST_BATCH = 1 << 15
 SMALLEST_BATCH = 16
@@ -177,8 +178,10 @@ class Plan:
         """Step factors for input and output rows, when so many windows read before any writes.
 
         A row that most of them touch would get the same correction many times over, and diverge.
+        That is worse where a few words make up the text, since the corrections then all line up.
         """
-        crowd = in_flight * max(1, (self.window + 1) / REFERENCE_PAIRS)
+        same_word = self.frequencies @ self.frequencies  # the chance that two tokens are
+        crowd = in_flight * max(1, (self.window + 1) / REFERENCE_PAIRS, LINING_UP * same_word)
         inputs, outputs = (
             SAFE_HITS / np.maximum(crowd * rate, SAFE_HITS) for rate in self.hit_rates
         )

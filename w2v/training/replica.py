@@ -23,20 +23,21 @@ PROGRESS_INTERVAL = 0.2
 
 
 def train_replica(job: Job, progress: Progress, local_rank: int) -> Trained:
-    """The process group must be up. Each process of a host takes a card of its own."""
+    """Gloo's process group must be up. Each process of a host takes a card of its own."""
     corpus = Corpus(job.corpus)
     plan = Plan.of(corpus.vocabulary, job.settings)
     checkpoint = Checkpoint(job.checkpoints, plan, corpus.ids) if job.checkpoints else None
+    group = None
     if plan.settings.device == "cuda":
         plan = plan.changed(device=f"cuda:{local_rank % torch.cuda.device_count()}")
         torch.cuda.set_device(plan.settings.device)
+        if plan.local_workers <= torch.cuda.device_count():  # NCCL cannot share a card
+            group = distributed.new_group(backend="nccl")
     torch.set_num_threads(plan.threads)
-    return run_epochs(plan, corpus.ids, progress, checkpoint, DistributedReplicas())
-
-
-def backend(local_workers: int) -> str:
-    """NCCL cannot share a card between processes."""
-    return "cpu:gloo,cuda:nccl" if local_workers <= torch.cuda.device_count() else "gloo"
+    trained = run_epochs(plan, corpus.ids, progress, checkpoint, DistributedReplicas(group))
+    if group is not None:
+        distributed.destroy_process_group(group)
+    return trained
 
 
 def _exit_with_parent() -> None:
@@ -48,10 +49,8 @@ def _exit_with_parent() -> None:
 def _work(folder: Path, rank: int) -> None:
     job = Job.model_validate_json((folder / "job.json").read_bytes())
     workers = job.settings.workers
-    meeting_place = (folder / "store").as_uri()
-    distributed.init_process_group(
-        backend(workers), init_method=meeting_place, rank=rank, world_size=workers
-    )
+    store = distributed.FileStore(str(folder / "store"), workers)  # type: ignore[attr-defined]
+    distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
     reported = 0.0
 
     def progress(share: float, history: list[dict[str, float]]) -> None:

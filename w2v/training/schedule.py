@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v.arrays import Array
+from w2v.arrays import Array, row_blocks
 from w2v.corpus.ids import BREAK
 from w2v.training.plan import Plan
 
@@ -20,6 +20,7 @@ FINAL_RATE = 1e-4  # of the initial one
 
 @dataclass(frozen=True)
 class Portion:
+    place: tuple[int, int]  # its round, and its number within the round
     chunks: Array
     rates: tuple[float, float]
     seed: int
@@ -28,10 +29,12 @@ class Portion:
 class Schedule:
     """Depends only on the plan and the corpus, so a resumed run goes on exactly as before."""
 
-    def __init__(self, plan: Plan, ids: Array, rank: int = 0) -> None:
-        self.plan, self.ids, self.rank = plan, ids, rank
+    def __init__(self, plan: Plan, ids: Array, tokens: int, threads: int, rank: int = 0) -> None:
+        """A portion has at most about `tokens`, and `threads` of them are trained at once."""
+        self.plan, self.ids, self.tokens, self.threads, self.rank = plan, ids, tokens, threads, rank
         self.chunk_size = int(np.clip(len(ids) // 1024, SMALLEST_CHUNK, LARGEST_CHUNK))
-        self.chunks = -(-len(ids) // self.chunk_size)
+        self.edges = _chunk_edges(ids, self.chunk_size)
+        self.chunks = len(self.edges) - 1
         workers = plan.settings.workers
         rounds = max(
             -(-len(ids) // (ROUND_TOKENS * workers)), min(MERGES_PER_EPOCH, 4 * (workers - 1))
@@ -39,44 +42,46 @@ class Schedule:
         self.rounds_per_epoch = max(1, min(rounds, self.chunks // workers))
         self.rounds = self.rounds_per_epoch * plan.epochs
 
-    def portions(self, round_number: int, tokens: int, threads: int) -> list[Portion]:
-        """This replica's share of a round, in portions of at most about `tokens`."""
+    def portions(self, round_number: int) -> list[Portion]:
+        """This replica's share of a round."""
         settings = self.plan.settings
         epoch, part = divmod(round_number, self.rounds_per_epoch)
         order = np.random.default_rng([settings.seed, epoch]).permutation(self.chunks)
         mine = np.array_split(order, self.rounds_per_epoch)[part][self.rank :: settings.workers]
         # Several portions a thread let all threads finish together.
-        wanted = max(-(-len(mine) * self.chunk_size // tokens), 8 * threads if threads > 1 else 1)
-        count = min(wanted, len(mine))
+        fewest = 8 * self.threads if self.threads > 1 else 1
+        count = min(max(-(-len(mine) * self.chunk_size // self.tokens), fewest), len(mine))
         progress = (round_number + np.linspace(0, 1, count + 1)) / self.rounds
         rates = (self.plan.learning_rate * (1 - (1 - FINAL_RATE) * progress)).tolist()
         seeds = np.random.default_rng([settings.seed, round_number, self.rank, 1]).integers(
             1 << 62, size=count
         )
         return [
-            Portion(chunks, (rates[at], rates[at + 1]), int(seeds[at]))
+            Portion((round_number, at), chunks, (rates[at], rates[at + 1]), int(seeds[at]))
             for at, chunks in enumerate(np.array_split(mine, count) if count else [])
         ]
+
+    def after(self, portion: Portion) -> Portion | None:
+        """This replica's next portion, in this round or the following one."""
+        round_number, at = portion.place
+        later = self.portions(round_number)[at + 1 :]
+        if not later and round_number + 1 < self.rounds:
+            later = self.portions(round_number + 1)
+        return later[0] if later else None
 
     def gather(self, portion: Portion) -> Array:
         """The portion's ids, with a break after each chunk."""
         pieces, end = [], np.array([BREAK], np.int32)
         for chunk in portion.chunks.tolist():
-            pieces += [self.ids[self._edge(chunk) : self._edge(chunk + 1)], end]
-        ids = np.concatenate(pieces)
-        if self.plan.vocabulary.lexicon.kind == "baskets":
-            return _shuffled_within_lines(ids, portion.seed)
-        return ids
-
-    def _edge(self, chunk: int) -> int:
-        """Chunks start with a line, unless the line is too long to wait for."""
-        at = chunk * self.chunk_size
-        ends = np.flatnonzero(self.ids[at : at + SMALLEST_CHUNK] == BREAK)
-        return at + int(ends[0]) if chunk and len(ends) else at
+            pieces += [self.ids[self.edges[chunk] : self.edges[chunk + 1]], end]
+        return np.concatenate(pieces)
 
 
-def _shuffled_within_lines(ids: Array, seed: int) -> Array:
-    """A window over a freshly shuffled basket is a uniform sample of the whole basket."""
-    breaks = ids == BREAK
-    places = np.cumsum(breaks) + np.random.default_rng(seed).uniform(0.1, 0.9, len(ids)) * ~breaks
-    return ids[np.argsort(places)]
+def _chunk_edges(ids: Array, size: int) -> Array:
+    """Where each chunk starts and the last ends: at a break, unless none is near."""
+    starts = np.arange(0, len(ids), size)
+    whole = ids[: starts[-1]].reshape(-1, size)[:, :SMALLEST_CHUNK]
+    starts[-1] += np.argmax(ids[starts[-1] :][:SMALLEST_CHUNK] == BREAK)
+    for block in row_blocks(len(whole), SMALLEST_CHUNK):
+        starts[block] += np.argmax(whole[block] == BREAK, axis=1)
+    return np.concatenate([[0], starts[1:], [len(ids)]])

@@ -15,7 +15,9 @@ CACHED_CELLS = 1 << 17
 class DistributedReplicas:
     """One for each process of the default `torch.distributed` group."""
 
-    def __init__(self) -> None:
+    def __init__(self, group: distributed.ProcessGroup | None = None) -> None:
+        """`group` has the same members, and carries the merges in its place."""
+        self.group = group
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
 
     def start(self, engine: Engine, schedule: Schedule) -> None:
@@ -39,7 +41,7 @@ class DistributedReplicas:
             as_rows = (w if w.ndim == 2 else w[:, None] for w in (weight, self.merged[name]))
             self._merge_rows(*as_rows, factors=self.factors[name])
         totals = torch.tensor([loss, pairs], dtype=torch.float64, device=self.device)
-        distributed.all_reduce(totals)
+        distributed.all_reduce(totals, group=self.group)
         return totals[0].item(), totals[1].item()
 
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
@@ -47,13 +49,13 @@ class DistributedReplicas:
         blocks = list(row_blocks(len(weight), weight.shape[1], cells=CACHED_CELLS))
         sizes = [torch.linalg.vector_norm(weight[b].sub_(merged[b]), dim=1) for b in blocks]
         touched = (torch.cat(sizes) != 0).to(torch.uint8)
-        distributed.all_reduce(touched, distributed.ReduceOp.MAX)
+        distributed.all_reduce(touched, distributed.ReduceOp.MAX, self.group)
         rows = [touched[block].nonzero()[:, 0] for block in blocks]
         counts = [len(each) for each in rows]
         message = self.buffer[: sum(counts) * weight.shape[1]].view(-1, weight.shape[1])
         pieces = list(zip(blocks, rows, message.split(counts), strict=True))
         for block, some, piece in pieces:
             piece.copy_(weight[block].mul_(factors[block, None]).index_select(0, some))
-        distributed.all_reduce(message)
+        distributed.all_reduce(message, group=self.group)
         for block, some, piece in pieces:
             weight[block] = merged[block].index_add_(0, some, piece.float())

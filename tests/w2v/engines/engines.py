@@ -18,3 +18,19 @@ ENGINES = [
     pytest.param({"engine": "torch", "device": "mps"}, id="torch-mps", marks=needs_mps),
     pytest.param(TRITON, id="triton", marks=needs_triton),
 ]
+
+
+def cases(settings_list, engines=ENGINES):
+    """Each engine with each of the settings, but for what the manual says that only torch does."""
+    return [
+        pytest.param(
+            *engine.values, settings, marks=engine.marks, id=f"{engine.id}-{_name(settings)}"
+        )
+        for engine in engines
+        for settings in settings_list
+        if engine.values[0]["engine"] == "torch" or not {"nnlm", "softmax"} & {*settings.values()}
+    ]
+
+
+def _name(settings):
+    return "-".join(v if isinstance(v, str) else f"{k}={v}" for k, v in settings.items())

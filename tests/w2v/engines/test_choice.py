@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,8 +7,11 @@ import pytest
 import torch
 
 import w2v
+from tests.w2v.engines.engines import CUDA, TRITON, needs_cuda, needs_triton
 from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines import choice
 from w2v.engines.choice import choose_engine
+from w2v.engines.torch import devices
 from w2v.settings import Training
 from w2v.training.plan import Plan
 
@@ -45,7 +49,106 @@ def test_matrices_larger_than_memory_are_refused():
 
 def test_a_full_softmax_that_would_not_finish_gives_an_estimate():
     with pytest.raises(w2v.UserError, match=r"about [\d,.]+ hours.*sampled_softmax"):
-        chosen(100_000, 100_000, objective="softmax", batch_size=16)
+        chosen(100_000, 100_000, objective="softmax", batch_size=16, max_hours=1e-9)
+
+
+LARGE = {"words": 1000, "count": 10**6, "subsample": 0, "threads": 2}  # minutes on the CPU
+
+
+@pytest.fixture
+def old_card(monkeypatch):
+    """A card that torch counts, and then has no code for."""
+    ones = torch.ones
+
+    def refusing(*shape, device=None):
+        if device.type == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nMuch advice follows.")
+        return ones(*shape, device=device)
+
+    monkeypatch.setattr(choice, "_accelerators", lambda: ["cuda"])
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", refusing)
+
+
+@pytest.mark.parametrize(("asked", "engine"), [("auto", "numba"), ("torch", "torch")])
+def test_a_card_that_torch_cannot_use_gives_way_to_the_cpu(old_card, caplog, asked, engine):
+    settings = chosen(engine=asked, **LARGE)
+    assert (settings.engine, settings.device) == (engine, "cpu")
+    [line] = caplog.messages
+    assert "no kernel image is available. Update the driver" in line
+    assert devices.card_or_cpu() == "cpu"
+
+
+@pytest.mark.parametrize("settings", [{"device": "cuda"}, {"engine": "triton", "device": "cuda"}])
+def test_such_a_card_is_an_error_when_it_was_asked_for(old_card, settings):
+    with pytest.raises(w2v.UserError, match="no kernel image"):
+        chosen(**settings)
+
+
+def test_a_card_is_not_tried_for_a_job_that_the_cpu_would_finish_first(old_card, caplog):
+    assert chosen(**LARGE | {"count": 1000, "epochs": 5}).engine == "numba"
+    assert caplog.messages == []
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """A real card, or else the CPU in its place, with Triton's interpreter."""
+    if not CUDA:
+        checked = choice._checked
+        monkeypatch.setattr(choice, "_accelerators", lambda: ["cuda"])
+        monkeypatch.setattr(
+            choice, "_checked", lambda plan, engine, _: checked(plan, engine, "cpu")
+        )
+
+
+@needs_triton
+def test_triton_is_the_default_on_a_card(card, caplog):
+    assert chosen(**LARGE).engine == "triton"
+    assert caplog.messages == []
+    assert chosen(**LARGE, negatives=129).engine == "torch"
+    assert "cannot honour `negatives: 129`" in caplog.text
+
+
+def wrong_rate(engine, tiles, rates, train_tiles):
+    return train_tiles(engine, tiles, (1.05 * rates[0], 1.05 * rates[1]))
+
+
+def too_large(*_):
+    from triton import OutOfResources
+
+    raise OutOfResources(70_000, 65_536, "shared memory")
+
+
+@needs_triton
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [(wrong_rate, "differ from the reference by 5"), (too_large, "shared memory")],
+)
+def test_a_kernel_that_fails_its_check_is_never_used(card, monkeypatch, caplog, fault, cause):
+    kind = choice.engine_class("triton")
+    train_tiles = kind.train_tiles
+    monkeypatch.setattr(kind, "train_tiles", lambda *arguments: fault(*arguments, train_tiles))
+    assert chosen(**LARGE).engine == "torch"
+    [line] = caplog.messages
+    assert cause in line
+    with pytest.raises(w2v.UserError, match=cause):
+        chosen(**TRITON)
+
+
+@needs_cuda
+def test_a_model_searches_on_the_card_that_trained_it():
+    assert w2v.train([["a", "b"]] * 9, subsample=0, device="cuda").card == "cuda"
+
+
+def test_it_trains_where_compiled_code_cannot_be_kept(tmp_path):
+    (tmp_path / "file").touch()  # nobody can make a folder in a file, not even root
+    nowhere = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+    }
+    program = "import w2v, evaluation.links; print(w2v.train([['a', 'b']] * 9, subsample=0).words)"
+    output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | nowhere)
+    assert output.strip() == b"['a', 'b']"
 
 
 def test_training_loads_neither_torch_nor_the_pipeline():

@@ -25,11 +25,9 @@ def test_each_token_is_trained_once_an_epoch_in_a_new_order(workers):
     ids = np.arange(50_000, dtype=np.int32)
     ids[[49_990, 49_993, 49_996, -1]] = BREAK  # one long line and three short ones
     plan = Plan.of(Vocabulary(["a", "b"], np.array([2, 1])), Training(epochs=2, workers=workers))
-    schedules = [Schedule(plan, ids, rank) for rank in range(workers)]
+    schedules = [Schedule(plan, ids, 3000, 2, rank) for rank in range(workers)]
     epochs = [
-        np.concatenate(
-            [s.gather(p) for r in rounds for s in schedules for p in s.portions(r, 3000, 2)]
-        )
+        np.concatenate([s.gather(p) for r in rounds for s in schedules for p in s.portions(r)])
         for rounds in np.split(np.arange(schedules[0].rounds), 2)
     ]
     for seen in epochs:

@@ -1,3 +1,4 @@
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +7,7 @@ import psutil
 import pytest
 
 import w2v
-from tests.corpora import cluster_purity, planted_lines
+from tests.corpora import cluster_purity, planted_lines, stuttering_lines
 from w2v.training.merging import merge_factors
 
 SETTINGS = {"dim": 16, "subsample": 0, "threads": 1, "workers": 2}
@@ -23,8 +24,21 @@ def test_workers_give_the_same_bits_for_a_seed():
     assert cluster_purity(first) == 1
 
 
-def test_workers_can_use_the_torch_engine():
-    settings = {"engine": "torch", "objective": "nce", "batch_size": 64, "epochs": 3}
+def test_workers_halve_a_diverging_default_rate_together():
+    model = w2v.train(stuttering_lines(), epochs=3, **SETTINGS)
+    assert model.settings.learning_rate <= 0.025
+
+
+def test_workers_can_use_the_torch_engine_and_an_odd_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "a b%20?#").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "a b%20?#"))
+    settings = {
+        "engine": "torch",
+        "objective": "nce",
+        "batch_size": 64,
+        "epochs": 3,
+        "device": "cpu",
+    }
     assert cluster_purity(w2v.train(planted_lines(), **SETTINGS, **settings)) == 1
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numba
 from numba.core import compiler, compiler_machinery, lowering, typed_passes
 
+from w2v.compiling import jit_cached
+
 # Reordering and fusing are allowed. Assuming that there is no NaN is not: divergence must show.
 FAST = ("contract", "reassoc", "nsz", "arcp")
 OPTIONS: dict[str, Any] = {
@@ -53,4 +55,4 @@ def cached(function: Any) -> Callable[..., Any]:
     """Numba's disk cache overlooks edits to callees in other files, so the name includes them."""
     sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
     function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    return numba.jit(cache=True, pipeline_class=_Compiler, **OPTIONS)(function)
+    return jit_cached(function, pipeline_class=_Compiler, **OPTIONS)

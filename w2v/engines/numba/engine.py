@@ -10,8 +10,8 @@ from w2v.engines.base import Engine
 from w2v.engines.numba.kernel import train_ids
 from w2v.engines.numba.layout import Job, Tile, new_tile
 from w2v.engines.numba.rows import REGISTER_FLOATS
-from w2v.huffman import Paths
-from w2v.subwords import Bags
+from w2v.huffman import NO_PATHS
+from w2v.subwords import NO_BAGS
 from w2v.training.merging import merge_factors
 from w2v.training.plan import Plan
 
@@ -27,6 +27,7 @@ class NumbaEngine(Engine):
     def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
         self.weights, self.threads = weights, plan.threads
         self.portion = max(1, int(PORTION_FLOPS / plan.flops_per_window))
+        self._baskets = plan.vocabulary.lexicon.kind == "baskets"
         self._hot = _hot_rows(plan)
         self.job = _job(plan, weights, self._hot)
         self._hot_rates = plan.hit_rates[1][self._hot]
@@ -39,7 +40,9 @@ class NumbaEngine(Engine):
             self._local.tile = new_tile(self.job)
         return self._local.tile
 
-    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
+    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, float]:
+        if self._baskets:
+            ids = _shuffled_within_lines(ids, seed)
         shared = self.weights["outputs"][self._hot]
         own, before = self.tile.hot[:, : shared.shape[1]], shared.copy()
         own[:] = before
@@ -48,6 +51,13 @@ class NumbaEngine(Engine):
         with self._merging, np.errstate(all="ignore"):  # the loop reports divergence
             shared += factors[:, None].astype(np.float32) * (own - before)
         return totals
+
+
+def _shuffled_within_lines(ids: Array, seed: int) -> Array:
+    """A window over a freshly shuffled basket is a uniform sample of the whole basket."""
+    breaks = ids == BREAK
+    places = np.cumsum(breaks) + np.random.default_rng(seed).uniform(0.1, 0.9, len(ids)) * ~breaks
+    return ids[np.argsort(places)]
 
 
 def _windows_per_tile(plan: Plan) -> int:
@@ -67,16 +77,12 @@ def _hot_rows(plan: Plan) -> slice:
 
 def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
     settings, objective = plan.settings, plan.objective
-    floats, table, sizes = (
-        np.zeros(0, np.float32),
-        np.zeros((0, 0), np.int32),
-        np.zeros(0, np.int32),
-    )
-    paths = plan.tree.paths if plan.tree else Paths(table, table.astype(np.uint8), sizes)
-    bags = plan.bags or Bags(table, sizes)
+    floats, table = np.zeros(0, np.float32), np.zeros((0, 0), np.int32)
+    paths, bags = plan.tree.paths if plan.tree else NO_PATHS, plan.bags or NO_BAGS
     alias = np.stack([_fixed_point(plan.noise.own), plan.noise.alias], 1) if plan.noise else table
     group = _windows_per_tile(plan)
-    input_damping, output_damping = plan.damping(group)
+    input_damping, output_damping = plan.damping(group * plan.threads)
+    output_damping[hot] = plan.damping(group)[1][hot]  # no other thread touches a copy
     row_bytes = weights["inputs"].strides[0]
     return Job(
         inputs=weights["inputs"].ctypes.data,

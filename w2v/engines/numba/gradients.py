@@ -102,6 +102,8 @@ def fill_steps(job: Job, tile: Tile, inputs: int, outputs: int) -> float:
             loss = loss + logistic(job, tile, i, outputs)
         elif job.loss == Loss.SOFTMAX:
             loss = loss + softmax(job, tile, i, outputs)
-        else:
+        elif job.loss == Loss.BPR or job.loss == Loss.HINGE:
             loss = loss + pairwise(job, tile, i, outputs)
+        else:
+            raise NotImplementedError("The numba engine has no such loss.")
     return total(loss)

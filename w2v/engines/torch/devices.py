@@ -1,74 +1,87 @@
-"""Whether a device exists, has room for a plan, and would finish it."""
+"""Whether a device exists and works, has room for a plan, and would finish it."""
 
-import os
+import logging
 import time
+import warnings
 
 import torch
 
-from w2v.engines.torch.engine import TorchEngine
+from w2v.engines.torch.memory import free_memory, needed_memory
 from w2v.errors import UserError
-from w2v.resources import require_memory, usable_memory
+from w2v.resources import require_memory
 from w2v.training.plan import Plan
 
-BYTES_PER_TOKEN = 24  # ids, draws and line numbers of a portion
-TILE_COPIES = 6  # gathered rows, their gradients and the steps in between
+log = logging.getLogger(__name__)
 
 
-def needed_memory(plan: Plan) -> float:
-    inputs, outputs = 2 * plan.window, plan.outputs_per_window
-    rows = inputs + (0 if plan.objective.outputs == "all" else outputs)
-    tile = 4 * TILE_COPIES * (rows * plan.settings.dim + inputs * outputs)
-    portion = min(TorchEngine.portion, int(plan.vocabulary.counts.sum()))
-    copies = 1 + (plan.settings.workers > 1)
-    each = copies * plan.weight_bytes + plan.batch_size * tile + portion * BYTES_PER_TOKEN
-    cards = 0 if plan.settings.device == "cpu" else torch.cuda.device_count()
-    return each * -(-plan.local_workers // max(1, cards))
+def device_count(kind: str) -> int:
+    """Cards count even where their driver is too old to use them."""
+    with warnings.catch_warnings(action="ignore"):
+        return (
+            torch.cuda.device_count()
+            if kind == "cuda"
+            else int(kind == "cpu" or torch.backends.mps.is_available())
+        )
 
 
-def _free_memory(device: torch.device) -> int:
-    if device.type == "cuda":
-        torch.cuda.empty_cache()  # what an earlier variant left there is not in use
-        return torch.cuda.mem_get_info(device)[0]
-    return torch.mps.recommended_max_memory() if device.type == "mps" else usable_memory()
+def first_line(error: BaseException) -> str:
+    """The gist of an error from torch or Triton, whose messages run to pages."""
+    while error.__cause__:
+        error = error.__cause__
+    message = str(getattr(error, "error_message", None) or error).strip() or type(error).__name__
+    return message.splitlines()[0].rstrip(" .") + "."
 
 
-def best_device(plan: Plan, needs_torch: bool) -> str:
-    """A card that the plan fits on. MPS is no sure gain over the tuned CPU engine."""
-    if torch.cuda.is_available() and needed_memory(plan) < _free_memory(torch.device("cuda")):
-        return "cuda"
-    lone = plan.settings.workers == 1  # replicas cannot merge on MPS
-    return "mps" if needs_torch and lone and torch.backends.mps.is_available() else "cpu"
-
-
-def require_device(name: str) -> torch.device:
+def require_device(name: str) -> None:
     device = torch.device(name)
-    found = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.backends.mps.is_available()}
-    if (device.index or 0) >= found[device.type]:
+    if (device.index or 0) >= (found := device_count(device.type)):
         raise UserError(
-            f"`device: {device}` was asked for, but torch {torch.__version__} finds "
-            f"{found[device.type] or 'no'} {device.type} devices. Use `device: auto`, or install "
+            f"`device: {device}` is needed, but torch {torch.__version__} finds "
+            f"{found or 'no'} {device.type} devices. Install "
             "the driver and a build of torch for that device."
         )
-    return device
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they say at length what the error says
+            ones = torch.ones(2, 2, device=device)
+            (ones @ ones).sum().item()
+    except RuntimeError as error:
+        raise UserError(
+            f"torch {torch.__version__} cannot use the device {device}: {first_line(error)} "
+            "Update the driver, or install a build of torch for that device."
+        ) from error
 
 
-def check_device(plan: Plan) -> None:
-    device, settings = require_device(plan.settings.device), plan.settings
-    interpreted = os.environ.get("TRITON_INTERPRET") == "1"
-    if settings.engine == "triton" and device.type != "cuda" and not interpreted:
-        raise UserError("The triton engine needs a CUDA device. Use `engine: auto`.")
-    require_memory(needed_memory(plan), _free_memory(device), f"the device {device}")
-    if settings.max_hours and (hours := _softmax_hours(plan, device)) > settings.max_hours:
+def card_or_cpu() -> str:
+    """`cuda` if there is a card that works. If one does not, a line says why."""
+    if not device_count("cuda"):
+        return "cpu"
+    try:
+        require_device("cuda")
+    except UserError as problem:
+        log.warning("Training on cpu. %s", problem)
+        return "cpu"
+    return "cuda"
+
+
+def require_room(plan: Plan) -> None:
+    device = torch.device(plan.settings.device)
+    require_memory(needed_memory(plan), free_memory(device), f"the device {device}")
+
+
+def require_time(plan: Plan) -> None:
+    """Refuses a full softmax that would exceed `max_hours`."""
+    settings = plan.settings
+    if settings.max_hours and (hours := _softmax_hours(plan)) > settings.max_hours:
         raise UserError(
             f"The full softmax over {len(plan.vocabulary):,} words would take about {hours:,.1f} "
-            f"hours on {device}, and `max_hours` is {settings.max_hours:g}. Use `sampled_softmax`, "
-            "raise `min_count`, lower `epochs`, or raise `max_hours`."
+            f"hours on {settings.device}, and `max_hours` is {settings.max_hours:g}. Use "
+            "`sampled_softmax`, raise `min_count`, lower `epochs`, or raise `max_hours`."
         )
 
 
-def _softmax_hours(plan: Plan, device: torch.device) -> float:
+def _softmax_hours(plan: Plan) -> float:
     """Times the output layer, which is nearly all of the work, on a few inputs."""
-    words, width = plan.shapes["outputs"]
+    (words, width), device = plan.shapes["outputs"], plan.settings.device
     sample = 256
     states = torch.zeros(sample, width, device=device, requires_grad=True)
     outputs = torch.zeros(min(words, 50_000), width, device=device, requires_grad=True)
@@ -78,5 +91,4 @@ def _softmax_hours(plan: Plan, device: torch.device) -> float:
         assert states.grad is not None
         states.grad.sum().item()
     seconds = (time.perf_counter() - started) / sample * words / len(outputs)
-    inputs = 2 * plan.window if plan.settings.architecture == "skipgram" else 1
-    return 2 * seconds * inputs * plan.windows / plan.settings.workers / 3600  # masks double it
+    return seconds * plan.windows / plan.settings.workers / 3600

@@ -1,23 +1,28 @@
-"""Steps of many windows at once, taken from far-apart cursors and damped row by row."""
+"""Trains band tiles in plain torch, many at a step. This is the definition that Triton follows."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from w2v.arrays import Array
+from w2v.engines.band import SPAN, tiles_in_flight
 from w2v.engines.base import Engine
-from w2v.engines.torch.losses import tile_loss
+from w2v.engines.torch import architectures
+from w2v.engines.torch.feeds import ResidentIds, StreamedIds
+from w2v.engines.torch.memory import ids_fit, portion_tokens
+from w2v.engines.torch.outputs import OUTPUTS
 from w2v.engines.torch.tables import Tables
-from w2v.engines.torch.tiles import Outputs, Windows, pick_outputs, pick_windows
+from w2v.engines.torch.tiles import Tiles, cut_into_tiles, stretches
 from w2v.training.plan import SAFE_HITS, Plan
+from w2v.training.schedule import Portion, Schedule
 
 
 class TorchEngine(Engine):
-    portion = 1 << 25
-
     def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
-        self.plan, self.tables = plan, Tables(plan)
-        self.device = self.tables.device
+        self.plan, self.tables, self.portion = plan, Tables(plan), portion_tokens(plan)
+        self.device, self.band = self.tables.device, self.tables.band
         if self.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats(self.device)
         self.weights = {name: torch.from_numpy(w).to(self.device) for name, w in weights.items()}
@@ -30,108 +35,101 @@ class TorchEngine(Engine):
             return torch.mps.driver_allocated_memory()
         return torch.cuda.max_memory_allocated(self.device) if self.device.type == "cuda" else 0
 
-    def cursors(self, positions: int) -> tuple[int, int]:
-        """How many there are, and how far each has to go.
+    def feed(self, schedule: Schedule) -> Callable[[Portion], Tensor]:
+        resident = self.device.type == "cuda" and ids_fit(self.plan, schedule.ids)
+        return (ResidentIds if resident else StreamedIds)(schedule, self.device)
 
-        Neighbouring windows must not share a step: a topic word comes in bursts, far beyond the
-        hit rate that its damping allows for.
-        """
-        steps = -(-positions // self.plan.batch_size)
-        return -(-positions // steps), steps
-
-    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
-        text = self.tables.subsampled(ids, seed)
-        end = len(text.ids) - self.plan.window
-        cursors, steps = self.cursors(end - self.plan.window)
-        starts = self.plan.window + steps * torch.arange(cursors, device=self.device)
-        totals = torch.zeros(steps, 2, device=self.device)
+    def train(self, ids: Tensor, rates: tuple[float, float], seed: int) -> tuple[float, float]:
         users_threads = torch.get_num_threads()
         torch.set_num_threads(self.plan.threads)
         try:
-            for step in range(steps):
-                windows = pick_windows(self.tables, text, (starts + step).clamp(max=end - 1))
-                outputs = pick_outputs(self.tables, text, windows)
-                rate = rates[0] + (rates[1] - rates[0]) * step / steps
-                totals[step] = self.step(windows, outputs, rate)
+            totals = self.train_tiles(cut_into_tiles(self.tables, ids, seed), rates)
         finally:
             torch.set_num_threads(users_threads)
         loss, pairs = totals.cpu().double().sum(0).tolist()
-        return loss, int(pairs)
+        return loss, pairs
 
-    def step(self, windows: Windows, outputs: Outputs, rate: float) -> Tensor:
-        """Returns the loss and the number of pairs, on the device.
+    def train_tiles(self, tiles: Tiles, rates: tuple[float, float]) -> Tensor:
+        """Returns rows of loss and pairs, which are still on the device and have to be summed."""
+        batch = tiles_in_flight(self.plan)
+        totals = torch.zeros(-(-tiles.size // batch), 2, device=self.device)
+        for step in range(len(totals)):
+            rate = rates[0] + (rates[1] - rates[0]) * step / len(totals)
+            totals[step] = self.step(tiles.batch(step * batch, batch), rate)
+        return totals
 
-        Autograd sees only gathered rows, so no gradient is as large as the vocabulary.
+    @torch.enable_grad()
+    def step(self, tiles: Tiles, rate: float) -> Tensor:
+        """One step of gradient descent, in which every tile reads before any writes.
+
+        Scores are outputs @ states.T. So with `moves` for minus the rate times the loss's gradient
+        in the scores, the states step by moves.T @ outputs and the outputs by moves @ states.
         """
-        weights, rows = self.weights, outputs.rows
-        leaves = {name: weights[name] for name in weights.keys() & {"hidden", "hidden_bias"}}
-        for name in weights.keys() & {"outputs", "bias"}:
-            leaves[name] = weights[name] if rows is None else _gather(weights[name], rows)
-        leaves["inputs"], counted = self._inputs(windows)
-        leaves = {name: tensor.detach().requires_grad_() for name, tensor in leaves.items()}
+        weights, tables = self.weights, self.tables
+        words = stretches(tiles.words, tiles.input_starts, self.band.inputs)
+        targets = stretches(tiles.words, tiles.target_starts, self.band.targets)
+        states = self._states(tiles, self._vectors(words))
+        rows, loss_of = OUTPUTS[self.plan.objective.outputs](tables, tiles, targets, states.pairs)
 
-        with torch.enable_grad():
-            scores = self._states(leaves, windows) @ leaves["outputs"].mT
-            if "bias" in leaves:
-                offsets = leaves["bias"] - (0 if rows is None else self.tables.log_noise[rows])
-                scores = scores + offsets.unsqueeze(-2)
-            kind, margin = self.plan.objective.loss, self.plan.margin
-            loss = (tile_loss(kind, scores, outputs.labels, outputs.live, margin) * counted).sum()
-            loss.backward()
+        def of_rows(table: Tensor) -> Tensor:
+            return table if rows is None else functional.embedding(rows, table)
 
-        for name, leaf in leaves.items():
-            assert leaf.grad is not None
-            self._descend(name, leaf.grad, windows, rows, rate)
-        return torch.stack([loss.detach(), counted.sum()])
+        outputs = of_rows(weights["outputs"])
+        scores = outputs @ states.vectors.mT.contiguous()
+        if "bias" in weights:
+            scores += of_rows((weights["bias"] - tables.log_noise)[:, None])
+        loss = loss_of(scores.requires_grad_())
+        [moves] = torch.autograd.grad(loss, scores, loss.new_tensor(-rate))
 
-    def _inputs(self, windows: Windows) -> tuple[Tensor, Tensor]:
-        """[batch, inputs, dim] vectors, and which of the resulting states count."""
-        inputs, words = self.weights["inputs"], windows.context
-        if self.plan.bags:
-            shares = functional.normalize(self.tables.in_bag[words.ravel()], p=1)
-            bags = self.tables.bag_rows[words.ravel()]
-            vectors = functional.embedding_bag(bags, inputs, mode="sum", per_sample_weights=shares)
-            vectors = vectors.unflatten(0, words.shape)
-        else:
-            vectors = _gather(inputs, words)
-        if self.plan.settings.architecture == "skipgram":
-            return vectors, windows.present
-        if self.plan.settings.architecture == "cbow":
-            vectors = functional.normalize(windows.present.float(), p=1)[:, None] @ vectors
-        return vectors, windows.active[:, None]
+        self._step_inputs(words, states.backward(moves.mT @ outputs))
+        self._step_outputs(
+            rows, moves.mul_(of_rows(tables.output_damping[:, None])), states.vectors
+        )
+        return torch.stack([loss.detach(), states.pairs.sum()])
 
-    def _states(self, leaves: dict[str, Tensor], windows: Windows) -> Tensor:
-        if "hidden" not in leaves:
-            return leaves["inputs"]
-        joined = (leaves["inputs"] * windows.present[..., None]).flatten(1)
-        return torch.tanh(joined @ leaves["hidden"] + leaves["hidden_bias"])[:, None]
+    def _states(self, tiles: Tiles, inputs: Tensor) -> architectures.States:
+        input_lines = stretches(tiles.lines, tiles.input_starts, self.band.inputs)
+        target_lines = stretches(tiles.lines, tiles.target_starts, self.band.targets)
+        if self.plan.settings.architecture == "nnlm":
+            return architectures.nnlm(inputs, input_lines, target_lines, self.weights)
+        radii = self.tables.radii.index_select(0, tiles.parts)
+        radii *= target_lines[..., None] == input_lines[:, None]
+        if tiles.shrinks is not None:
+            return architectures.cbow(inputs, radii > tiles.shrinks[..., None])
+        return architectures.skipgram(inputs, radii.div_(self.plan.window))
 
-    def _descend(
-        self, name: str, gradient: Tensor, windows: Windows, rows: Tensor | None, rate: float
-    ) -> None:
-        weight, tables = self.weights[name], self.tables
-        if name == "inputs":
-            # Each member of a mean gets the mean's whole step, as in word2vec.c and fastText.
-            words, shares = windows.context, -rate * windows.present
-            members = [(words, shares)]
-            if self.plan.bags:
-                slots = tables.bag_rows[words].unbind(-1), tables.in_bag[words].unbind(-1)
-                members = [(row, shares * used) for row, used in zip(*slots, strict=True)]
-            for row, share in members:
-                _scatter(weight, row, gradient * (share * tables.input_damping[row])[..., None])
-        elif name.startswith("hidden"):
+    def _bags(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """The input rows of all these words' bags, one after the other, and each bag's size."""
+        sizes, rows = self.tables.bag_sizes[words.ravel()], self.tables.bag_rows[words.ravel()]
+        return rows[self.tables.arange(rows.shape[1]) < sizes[:, None]], sizes
+
+    def _vectors(self, words: Tensor) -> Tensor:
+        if not self.plan.bags:
+            return functional.embedding(words, self.weights["inputs"])
+        rows, sizes = self._bags(words)
+        starts = sizes.cumsum(0, dtype=torch.int32) - sizes
+        means = functional.embedding_bag(rows, self.weights["inputs"], starts, mode="mean")
+        return means.unflatten(0, words.shape)
+
+    def _step_inputs(self, words: Tensor, steps: dict[str, Tensor]) -> None:
+        rows, row_steps = words.ravel(), steps.pop("inputs").flatten(0, 1)
+        if self.plan.bags:  # each member of a bag gets the bag's whole step
+            rows, sizes = self._bags(words)
+            row_steps = row_steps.repeat_interleave(sizes, 0, output_size=len(rows))
+        row_steps *= self.tables.input_damping.index_select(0, rows)[:, None]
+        self.weights["inputs"].index_add_(0, rows.long(), row_steps)
+        for name, step in steps.items():
             # Every window hits these, and its state has as many active inputs as they have rows.
-            hits = self.plan.batch_size * max(1, len(self.weights["hidden"]) / 100)
-            weight.add_(gradient, alpha=-rate * min(1, SAFE_HITS / hits))
-        else:
-            damping = tables.output_damping if rows is None else tables.output_damping[rows]
-            gradient *= -rate * (damping if name == "bias" else damping[..., None])
-            weight.add_(gradient) if rows is None else _scatter(weight, rows, gradient)
+            hits = SPAN * tiles_in_flight(self.plan) * max(1, len(self.weights["hidden"]) / 100)
+            self.weights[name].add_(step, alpha=min(1, SAFE_HITS / hits))
 
-
-def _gather(weight: Tensor, rows: Tensor) -> Tensor:
-    return weight.index_select(0, rows.ravel()).unflatten(0, rows.shape)
-
-
-def _scatter(weight: Tensor, rows: Tensor, steps: Tensor) -> None:
-    weight.index_add_(0, rows.ravel().long(), steps.flatten(0, 1))
+    def _step_outputs(self, rows: Tensor | None, moves: Tensor, states: Tensor) -> None:
+        """`moves` is [tiles, outputs, states]."""
+        outputs, bias = self.weights["outputs"], self.weights.get("bias")
+        if rows is None:
+            outputs.addbmm_(moves, states)
+            self.weights["bias"] += moves.sum((0, 2))
+            return
+        outputs.index_add_(0, rows.ravel().long(), (moves @ states).flatten(0, 1))
+        if bias is not None:
+            bias.index_add_(0, rows.ravel().long(), moves.sum(2).ravel())

@@ -1,23 +1,31 @@
-"""The definition of each loss. The other engines' kernels are tested against these."""
+"""The definition of each sampled loss. The other engines' kernels are tested against these."""
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn.functional import relu, softplus
 
 from w2v.objectives import Loss
 
 
-def tile_loss(loss: Loss, scores: Tensor, labels: Tensor, live: Tensor, margin: float) -> Tensor:
-    """One loss for each input, from its [..., outputs] scores.
+def pair_losses(
+    loss: Loss, targets: Tensor, noise: Tensor, shares: Tensor, margin: float
+) -> Tensor:
+    """Each pair's loss, from [..., pairs, inputs] target and [..., noise, inputs] noise scores.
 
-    `labels` is 1 for the target, or for a tree's right turns. Outputs that are not `live` count
-    for nothing. Objectives whose score is a log-probability have had log(k q) subtracted.
+    `shares` broadcasts against [..., pairs, noise, inputs], and says how many negatives a noise
+    word counts as for a pair. A softmax counts each once. Scores that stand for a log-probability
+    have had log(k q) subtracted.
     """
-    if loss == Loss.LOGISTIC:
-        return ((functional.softplus(scores) - labels * scores) * live).sum(-1)
-    target = (scores * labels).sum(-1, keepdim=True)
-    if loss == Loss.SOFTMAX:
-        return torch.logsumexp(scores.masked_fill(~live, -torch.inf), -1) - target[..., 0]
-    lead = scores - target
-    penalties = functional.softplus(lead) if loss == Loss.BPR else functional.relu(margin + lead)
-    return (penalties * live * (1 - labels)).sum(-1)
+    targets, noise = targets.unsqueeze(-2), noise.unsqueeze(-3)
+    match loss:
+        case Loss.LOGISTIC:
+            losses = softplus(-targets) + (shares * softplus(noise)).sum(-2, keepdim=True)
+        case Loss.SOFTMAX:
+            losses = softplus(torch.logsumexp(noise, -2, keepdim=True) - targets)
+        case Loss.BPR:
+            losses = (shares * softplus(noise - targets)).sum(-2, keepdim=True)
+        case Loss.HINGE:
+            losses = (shares * relu(margin + noise - targets)).sum(-2, keepdim=True)
+        case _:
+            raise NotImplementedError(f"The torch engine has no loss {loss!r}.")
+    return losses.squeeze(-2)

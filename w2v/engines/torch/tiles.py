@@ -1,58 +1,94 @@
-"""A batch of windows: the architecture picks their inputs and the objective their outputs."""
+"""Cuts a portion of the corpus into shuffled band tiles, on the device, for both tensor engines."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from w2v.engines.torch.tables import Tables, Text
-
-
-class Windows(NamedTuple):
-    context: Tensor  # [batch, places] words
-    present: Tensor  # [batch, places] False beyond the radius or the line
-    targets: Tensor  # [batch]
-    active: Tensor  # [batch] False for a window with nothing to train
-    lines: Tensor  # [batch]
+from w2v.corpus.ids import BREAK
+from w2v.engines.band import PART, SPAN, WIDEST_SIDE
+from w2v.engines.torch.tables import Tables
 
 
-class Outputs(NamedTuple):
-    rows: Tensor | None  # [batch, outputs]; None for all words
-    labels: Tensor  # these two broadcast against [batch, inputs, outputs]
-    live: Tensor
+class Tiles(NamedTuple):
+    """Breaks are dropped from the text, so that short lines fill tiles as long ones do."""
+
+    words: Tensor  # [positions] the subsampled text, padded so that no tile reaches past its ends
+    lines: Tensor  # [positions] the line of each; each place of the padding has its own, below 0
+    input_starts: Tensor  # [tiles] the first position on each side
+    target_starts: Tensor
+    parts: Tensor  # [tiles] which part of the band
+    noise: Tensor  # [tiles, noise] words
+    shrinks: Tensor | None  # [tiles, SPAN] CBOW: how far each radius falls short of the window
+    in_session: Tensor | None  # [tiles, noise, SPAN]: the noise word is in that position's line
+
+    @property
+    def size(self) -> int:
+        return len(self.noise)
+
+    def batch(self, first: int, count: int) -> "Tiles":
+        """The same text with only some of its tiles."""
+        some: list[Any] = [None if each is None else each[first:][:count] for each in self[2:]]
+        return Tiles(self.words, self.lines, *some)
 
 
-def pick_windows(tables: Tables, text: Text, centres: Tensor) -> Windows:
-    window, backwards = tables.plan.window, tables.plan.settings.architecture == "nnlm"
-    offsets = torch.arange(-window, 0 if backwards else window, device=tables.device)
-    offsets += offsets >= 0
-    near, lines = centres[:, None] + offsets, text.lines[centres]
-    present = (text.lines[near] == lines[:, None]) & (lines >= 0)[:, None]
-    if not backwards:
-        present &= offsets.abs() <= 1 + tables.below(window, len(centres), 1)
-    active = lines >= 0 if backwards else present.any(1)
-    context, targets = (text.ids[at].clamp(min=0).long() for at in (near, centres))
-    return Windows(context, present, targets, active, lines)
+def stretches(values: Tensor, starts: Tensor, length: int) -> Tensor:
+    """[starts, length]: the consecutive values from each start on."""
+    return values.unfold(0, length, 1).index_select(0, starts)
 
 
-def pick_outputs(tables: Tables, text: Text, windows: Windows) -> Outputs:
-    objective, targets = tables.plan.objective, windows.targets[:, None]
+def cut_into_tiles(tables: Tables, ids: Tensor, seed: int) -> Tiles:
+    """Subsamples `ids`, and draws the tiles' order and their noise words."""
+    plan, band = tables.plan, tables.band
+    tables.random.manual_seed(seed)
+    all_lines = torch.cumsum(ids == BREAK, 0, dtype=torch.int32)
+    kept = (tables.uniform(len(ids)) < tables.keep[ids]).nonzero()[:, 0]
+    if plan.vocabulary.lexicon.kind == "baskets":
+        # A window over a freshly shuffled basket is a uniform sample of the whole basket.
+        kept = kept[_keys(all_lines[kept], tables.below(2**31 - 1, len(kept))).argsort()]
+    words, lines = ids[kept], all_lines[kept]
 
-    def places(count: int) -> Tensor:
-        return torch.arange(count, device=tables.device)
+    spans, near, parts = _shuffled_starts(tables, lines)
+    noise, padding = tables.noise_words(len(spans)), plan.window + WIDEST_SIDE
+    words = functional.pad(words, (padding, padding))
+    outside = -1 - tables.arange(2 * padding)
+    lines = torch.cat([outside[:padding], lines, outside[padding:]])
+    spans, near, in_session = spans + padding, near + padding, None
+    if plan.settings.mask_session:
+        members = _keys(all_lines, ids).sort().values
+        asked = _keys(stretches(lines, spans, SPAN)[:, None], noise[..., None])
+        found = torch.searchsorted(members, asked, out_int32=True).clamp_(max=len(members) - 1)
+        in_session = members[found] == asked
+    cbow = plan.settings.architecture == "cbow"
+    shrinks = tables.below(plan.window, len(spans), SPAN) if cbow else None
+    starts = (near, spans) if band.wide_inputs else (spans, near)
+    return Tiles(words, lines, starts[0], starts[1], parts, noise, shrinks, in_session)
 
-    if objective.outputs == "all":
-        labels = places(len(tables.plan.vocabulary)) == targets
-        return Outputs(None, labels[:, None].float(), torch.ones_like(labels[:1, :1]))
-    if objective.outputs == "tree":
-        live = places(tables.nodes.shape[1]) < tables.lengths[targets]
-        labels = tables.branches[targets].float()
-        return Outputs(tables.nodes[windows.targets].long(), labels, live[:, None])
-    rows = torch.cat([targets, tables.negatives(len(targets))], 1)
-    is_target = places(rows.shape[1]) == 0
-    masked = (rows == targets) & objective.masks_target
-    if text.members is not None:
-        keys = windows.lines[:, None].long() << 32 | rows
-        found = torch.searchsorted(text.members, keys).clamp(max=len(text.members) - 1)
-        masked |= text.members[found] == keys
-    return Outputs(rows, is_target.float(), (is_target | ~masked)[:, None])
+
+def _keys(lines: Tensor, values: Tensor) -> Tensor:
+    """Numbers that sort by line, and within a line by value."""
+    return (lines.long() << 32) + values
+
+
+def _shuffled_starts(tables: Tables, lines: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each tile's narrow side and its wide side begin, and which part of the band it is.
+
+    Neighbouring tiles must not be in flight together: a topic word comes in bursts, far beyond the
+    hit rate that its damping allows for.
+    """
+    band, last = tables.band, len(lines) - 1
+    count = -(-len(lines) // SPAN) * band.parts
+    order = torch.randperm(count, generator=tables.random, dtype=torch.int32, device=tables.device)
+    spans, parts = order // band.parts * SPAN, order % band.parts
+    near = spans - tables.plan.window + parts * PART
+    if band.parts == 1:
+        return spans, near, parts
+
+    def line(at: Tensor) -> Tensor:
+        return lines[at.clamp(0, last)]
+
+    # A window far wider than the lines leaves most parts with no pair.
+    meet = (line(near + PART - 1) >= line(spans)) & (line(near) <= line(spans + SPAN - 1))
+    meet &= (near + PART > 0) & (near <= last)
+    return spans[meet], near[meet], parts[meet]

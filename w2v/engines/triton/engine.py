@@ -1,79 +1,80 @@
-"""Launches the fused kernel: one launch for a whole portion."""
+"""Launches the fused kernel on the tiles that the torch engine would train."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import torch
-import triton
+import triton.language as tl
+from torch import Tensor
 
 from w2v.arrays import Array
+from w2v.engines.band import tiles_in_flight
 from w2v.engines.torch.engine import TorchEngine
-from w2v.engines.torch.tables import Text
-from w2v.engines.triton.kernel import train_cursors
+from w2v.engines.torch.tiles import Tiles, cut_into_tiles
+from w2v.engines.triton.arguments import FEWEST_COLUMNS, Lookups, Scratch, Variant, Weights
+from w2v.engines.triton.compiling import compile_kernel
+from w2v.engines.triton.kernel import train_tiles
 from w2v.training.plan import Plan
 
-WARPS = 2
-WIDEST_BLOCK = 128
-
-
-def constants(plan: Plan) -> dict[str, Any]:
-    """What the kernel is compiled for."""
-
-    def block(size: int) -> int:
-        return max(16, triton.next_power_of_2(size))
-
-    return {
-        "WINDOW": plan.window,
-        "NEGATIVES": plan.negatives,
-        "DIM": plan.settings.dim,
-        "INPUTS": block(2 * plan.window),
-        "OUTPUTS": block(1 + plan.negatives),
-        "COLUMNS": min(WIDEST_BLOCK, block(plan.settings.dim)),
-        "LOSS": int(plan.objective.loss),
-        "AVERAGES": plan.settings.architecture == "cbow",
-        "BIASED": plan.objective.biased,
-        "MASKS_TARGET": plan.objective.masks_target,
-    }
+WARPS = 8
+# A card may not hold all programs at once. Short launches keep the late ones near the right rate.
+STEPS_PER_LAUNCH = 64
 
 
 class TritonEngine(TorchEngine):
-    """There are never more programs than the batch size, which bounds the windows in flight."""
+    """It has one program for each tile of a batch, which bounds the windows in flight."""
 
-    portion = 1 << 24  # times the output slots, a position must stay below 2^31
+    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
+        super().__init__(plan, weights)
+        self.programs, self.variant = tiles_in_flight(plan), Variant.of(plan)
+        shape = self.programs * self.variant.states if self.variant.staged else 0, self.variant.dim
+        self.scratch = Scratch(*(torch.empty(shape, device=self.device) for _ in Scratch._fields))
+        self.lookups = Lookups(*(getattr(self.tables, name) for name in Lookups._fields))
+        self.read = self.weights  # a check reads from a copy, so that its tiles cannot race
+        self._card = torch.cuda.device(self.device if self.device.type == "cuda" else -1)
+        self._compile()
 
-    def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, int]:
-        text = self.tables.subsampled(ids, seed)
-        first, end = self.plan.window, len(text.ids) - self.plan.window
-        return self.launch(text, first, end, rates, seed % 2**31)
+    def _compile(self) -> None:
+        """Takes the widest blocks of columns that fit in this card's registers."""
+        tiles = cut_into_tiles(self.tables, self.tables.arange(2), 0)
+        totals = torch.zeros(2, device=self.device)
+        while True:
+            with self._card:
+                self.needs = compile_kernel(self._arguments(tiles, totals, (0, 1), (0.0, 0.0)))
+            if self.needs.spilt_bytes == 0 or self.variant.columns == FEWEST_COLUMNS:
+                return
+            self.variant = self.variant._replace(columns=self.variant.columns // 2)
 
-    def launch(
-        self, text: Text, first: int, end: int, rates: tuple[float, float], seed: int
-    ) -> tuple[float, int]:
-        cursors, steps = self.cursors(end - first)
-        tables, weights = self.tables, self.weights
-        totals = torch.zeros(cursors, 2, dtype=torch.float64, device=self.device)
-        with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
-            train_cursors[(cursors,)](
-                weights["inputs"],
-                weights["outputs"],
-                weights.get("bias", tables.log_noise),
-                text.ids,
-                text.lines,
-                tables.own,
-                tables.alias,
-                tables.log_noise,
-                tables.input_damping,
-                tables.output_damping,
-                totals,
-                first,
-                end,
-                steps,
-                seed,
-                len(self.plan.vocabulary),
-                *rates,
-                self.plan.margin,
-                **constants(self.plan),
-                num_warps=WARPS,
-            )
-        loss, pairs = totals.sum(0).tolist()
-        return loss, round(pairs)
+    def train_tiles(self, tiles: Tiles, rates: tuple[float, float]) -> Tensor:
+        totals = torch.zeros(self.programs, 2, device=self.device)
+        stride, slope = self.programs * STEPS_PER_LAUNCH, (rates[1] - rates[0]) / max(1, tiles.size)
+        with self._card:
+            for first in range(0, tiles.size, stride):
+                end = min(first + stride, tiles.size)
+                own_rates = rates[0] + slope * first, rates[0] + slope * end
+                arguments = self._arguments(tiles, totals, (first, end), own_rates)
+                train_tiles[(self.programs,)](**arguments)
+        return totals
+
+    def _arguments(
+        self, tiles: Tiles, totals: Tensor, bounds: tuple[int, int], rates: tuple[float, float]
+    ) -> dict[str, Any]:
+        return {
+            "weights": Weights.of(self.read),
+            "sums": Weights.of(self.weights),
+            "text": tiles,
+            "lookups": self.lookups,
+            "scratch": self.scratch,
+            "totals": totals,
+            "bag_width": self.lookups.bag_rows.shape[1],
+            "path_width": self.lookups.nodes.shape[1],
+            "first": bounds[0],
+            "end": bounds[1],
+            "rate_from": rates[0],
+            "rate_to": rates[1],
+            "share": self.plan.negatives / max(1, self.band.noise),
+            "margin": self.plan.margin,
+            "V": Variant._make(map(tl.constexpr, self.variant)),
+            "num_warps": WARPS,
+            "num_stages": 1,
+            "enable_fp_fusion": True,
+        }

@@ -1,153 +1,134 @@
 # mypy: disable-error-code="no-untyped-def"
-"""One kernel draws, gathers, scores and updates. Each program is a cursor walking the text."""
+"""The fused kernel: each program takes band tiles in turn, and does `TorchEngine.step` for each."""
 
 import triton
 import triton.language as tl
 
-from w2v.objectives import Loss
-
-LOGISTIC, SOFTMAX, BPR = (tl.constexpr(int(x)) for x in (Loss.LOGISTIC, Loss.SOFTMAX, Loss.BPR))
-
-
-@triton.jit
-def draw(seed, centre, own, alias, words, window, OUTPUTS: tl.constexpr):
-    """The radius of the window at `centre`, and a noise word for each output slot."""
-    slots = tl.arange(0, OUTPUTS)
-    pick, coin, reach, _ = tl.randint4x(seed, centre * OUTPUTS + slots)
-    word = ((pick.to(tl.uint32).to(tl.uint64) * words) >> 32).to(tl.int32)
-    keeps_own = tl.uint_to_uniform_float(coin) < tl.load(own + word)
-    radius = 1 + tl.sum(tl.where(slots == 0, (reach.to(tl.int32) & 0xFFFFFF) % window, 0))
-    return radius, tl.where(keeps_own, word, tl.load(alias + word))
+from w2v.engines.triton.gradients import logistic, sampled
+from w2v.engines.triton.rows import add_to_rows, add_to_words, load_rows, product
+from w2v.engines.triton.states import SPAN, input_words, pair_weights, scratch_rows, stage, unstage
 
 
 @triton.jit
-def _softplus(x):
-    return tl.maximum(x, 0.0) + tl.log(1.0 + tl.exp(-tl.abs(x)))
+def _scores(states, state_rows, weights, lookups, rows, live, V: tl.constexpr):
+    """[states, outputs], and the first block of columns of both sides."""
+    is_state = scratch_rows(V)[1]
+    x = load_rows(states, state_rows, is_state, 0, V)
+    y = load_rows(weights.outputs, rows, live, 0, V)
+    scores = product(x, tl.trans(y))
+    for column in range(V.columns, V.dim, V.columns):
+        scores += product(
+            load_rows(states, state_rows, is_state, column, V),
+            tl.trans(load_rows(weights.outputs, rows, live, column, V)),
+        )
+    if V.biased:
+        bias = tl.load(weights.bias + rows, cache_modifier=".cg")
+        scores += (bias - tl.load(lookups.log_noise + rows))[None, :]
+    return scores, x, y
 
 
 @triton.jit
-def _steps_and_losses(scores, is_target, live, margin, LOSS: tl.constexpr):
-    """From [inputs, outputs] scores: minus the gradient, and each input's loss."""
-    labels = is_target.to(tl.float32)
-    target = tl.sum(scores * labels, axis=1)
-    if LOSS == LOGISTIC:
-        steps = (labels - tl.sigmoid(scores)) * live
-        losses = tl.sum((_softplus(scores) - labels * scores) * live, axis=1)
-    elif LOSS == SOFTMAX:
-        scores = tl.where(live > 0, scores, float("-inf"))
-        peak = tl.max(scores, axis=1)
-        odds = tl.exp(scores - peak[:, None])
-        normaliser = tl.sum(odds, axis=1)
-        steps = labels - odds / normaliser[:, None]
-        losses = tl.log(normaliser) + peak - target
+def _moves(scores, pairs, rows, live, table_at, text, lookups, share, margin, V: tl.constexpr):
+    """Minus the gradient in the scores, and the terms of the loss."""
+    if V.tree:
+        right = tl.load(lookups.branches + table_at, mask=live, other=0)[None, :]
+        pairs = tl.where(live[None, :], pairs, 0.0)
+        moves, losses = logistic(scores, pairs * right, pairs * (1 - right))
     else:
-        lead, negative = scores - target[:, None], live * (1.0 - labels)
-        if LOSS == BPR:
-            slopes, penalties = tl.sigmoid(lead), _softplus(lead)
-        else:
-            penalties = tl.maximum(lead + margin, 0.0)
-            slopes = (penalties > 0).to(tl.float32)
-        steps = labels * tl.sum(slopes * negative, axis=1)[:, None] - slopes * negative
-        losses = tl.sum(penalties * negative, axis=1)
-    return steps, losses
+        is_target = tl.arange(0, V.outputs) < V.targets
+        is_noise = live & ~is_target
+        shares = tl.where(is_noise, share, 0.0)[None, :]
+        if V.masks_session:
+            masks = text.in_session + table_at[None, :] * SPAN + tl.arange(0, SPAN)[:, None]
+            shares = tl.where(tl.load(masks, mask=is_noise[None, :], other=0), 0.0, shares)
+        pairs = tl.where(is_target[None, :], pairs, 0.0)
+        moves, losses = sampled(scores, pairs, shares, rows, is_noise, margin, V)
+    return moves, losses
 
 
 @triton.jit
-def _columns(matrix, rows, used, start, DIM: tl.constexpr, COLUMNS: tl.constexpr):
-    """Pointers to a block of columns of some rows, and which of them are real."""
-    columns = start + tl.arange(0, COLUMNS)
-    pointers = matrix + rows.to(tl.int64)[:, None] * DIM + columns[None, :]
-    return pointers, used[:, None] & (columns < DIM)[None, :]
+def _step(
+    weights, sums, text, lookups, scratch, totals, path_width, tile, level, rate, share, margin,
+    V: tl.constexpr,
+):  # fmt: skip
+    """Trains a tile's states against a block of outputs.
+
+    The outputs are the targets and then the noise, or a few levels of every target's path.
+    """
+    slots = tl.arange(0, V.outputs)
+    target_places = slots % SPAN if V.tree else tl.minimum(slots, V.targets - 1)
+    targets = tl.load(text.words + tl.load(text.target_starts + tile) + target_places)
+    if V.tree:
+        live = level + slots // SPAN < tl.load(lookups.lengths + targets)
+        table_at = targets.to(tl.int64) * path_width + level + slots // SPAN
+        rows = tl.load(lookups.nodes + table_at, mask=live, other=0)
+    else:
+        live = slots < V.targets + V.noise
+        table_at = tile * V.noise + slots - V.targets
+        rows = tl.load(text.noise + table_at, live & (slots >= V.targets), other=targets)
+    state_rows, is_state = scratch_rows(V)
+    states = scratch.states
+    if not V.staged:
+        states, state_rows = weights.inputs, input_words(text, tile, V)
+
+    scores, x, y = _scores(states, state_rows, weights, lookups, rows, live, V)
+    pairs = pair_weights(text, tile, target_places, V)
+    moves, losses = _moves(scores, pairs, rows, live, table_at, text, lookups, share, margin, V)
+
+    # Rates come after the products, where they cannot underflow half precision.
+    rates = rate * tl.load(lookups.output_damping + rows)
+    for column in range(0, V.dim, V.columns):
+        if V.dim > V.columns:  # a lone block is still at hand
+            x = load_rows(states, state_rows, is_state, column, V)
+            y = load_rows(weights.outputs, rows, live, column, V)
+        steps = product(moves, y)
+        if V.staged:
+            add_to_rows(scratch.steps, state_rows, is_state, column, steps, V)
+        else:
+            add_to_words(sums.inputs, lookups, 0, state_rows, is_state, column, rate * steps, V)
+        output_steps = rates[:, None] * product(tl.trans(moves), x)
+        add_to_rows(sums.outputs, rows, live, column, output_steps, V)
+    if V.biased:
+        tl.atomic_add(sums.bias + rows, rates * tl.sum(moves, 0), live, sem="relaxed")
+
+    counted = tl.where((slots < V.targets)[None, :] & (level == 0), pairs, 0.0)
+    both = tl.sum(tl.sum(tl.join(losses, counted), 1), 0)
+    tl.atomic_add(totals + tl.arange(0, 2), both, sem="relaxed")
 
 
-@triton.jit(do_not_specialize=["first", "end", "steps", "seed", "words"])
-def train_cursors(
-    inputs,  # [words, DIM]
-    outputs,  # [words, DIM]
-    bias,  # [words], if BIASED
-    ids,  # [positions], padded with a window of breaks
-    lines,  # [positions]; -1 at a break
-    own,  # [words]: the alias table
-    alias,
-    log_noise,  # [words]
-    input_damping,
-    output_damping,
-    totals,  # [cursors, 2] float64: loss and pairs
-    first,  # centres run from here
+@triton.jit(do_not_specialize=["bag_width", "path_width", "first", "end"])
+def train_tiles(
+    weights,  # `Weights` to read
+    sums,  # `Weights` to add the steps to; the same in training, and a copy in a check
+    text,  # `Tiles`
+    lookups,  # `Lookups`
+    scratch,  # `Scratch`
+    totals,  # [programs, 2]: the loss and the pairs are added to these
+    bag_width,  # of the tables of bags and of paths
+    path_width,
+    first,  # the tiles to train
     end,
-    steps,  # for each cursor
-    seed,
-    words,
     rate_from,
     rate_to,
+    share,  # the negatives that one noise word counts as
     margin,
-    WINDOW: tl.constexpr,
-    NEGATIVES: tl.constexpr,
-    DIM: tl.constexpr,
-    INPUTS: tl.constexpr,  # these three are powers of two, and at least 16 for tl.dot
-    OUTPUTS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-    LOSS: tl.constexpr,
-    AVERAGES: tl.constexpr,
-    BIASED: tl.constexpr,
-    MASKS_TARGET: tl.constexpr,
+    V: tl.constexpr,
 ):
-    cursor = tl.program_id(0)
-    places, slots = tl.arange(0, INPUTS), tl.arange(0, OUTPUTS)
-    offsets = places - WINDOW + (places >= WINDOW).to(tl.int32)
-    loss, pairs = tl.zeros((), tl.float64), tl.zeros((), tl.float64)
-    start = first + cursor * steps
-    centre = start
-    while centre < tl.minimum(start + steps, end):
-        rate = rate_from + (rate_to - rate_from) * (centre - start) / steps
-        radius, noise = draw(seed, centre, own, alias, words, WINDOW, OUTPUTS)
-        line, target = tl.load(lines + centre), tl.load(ids + centre)
-        within = tl.abs(offsets) <= tl.where(line >= 0, radius, 0)
-        present = within & (tl.load(lines + centre + offsets, mask=within, other=-1) == line)
-        context = tl.load(ids + centre + offsets, mask=present, other=0)
-        counted = present.to(tl.float32)
-        count = tl.sum(counted)
-
-        rows = tl.where(slots == 0, target, noise)
-        live = slots <= NEGATIVES
-        if MASKS_TARGET:
-            live = live & ((slots == 0) | (rows != target))
-
-        if count > 0:
-            scores = tl.zeros((INPUTS, OUTPUTS), tl.float32)
-            for column in range(0, DIM, COLUMNS):
-                x_at, x_real = _columns(inputs, context, present, column, DIM, COLUMNS)
-                y_at, y_real = _columns(outputs, rows, live, column, DIM, COLUMNS)
-                # Past the first-level cache, which other programs' atomics do not refresh.
-                x = tl.load(x_at, mask=x_real, other=0.0, cache_modifier=".cg")
-                y = tl.load(y_at, mask=y_real, other=0.0, cache_modifier=".cg")
-                scores += tl.dot(x, tl.trans(y))
-            share = 1.0
-            if AVERAGES:  # the score of a mean is the mean of the scores
-                share = 1.0 / count
-                scores = tl.broadcast_to(share * tl.sum(scores, axis=0)[None, :], scores.shape)
-            if BIASED:
-                shift = tl.load(bias + rows, mask=live, other=0.0, cache_modifier=".cg")
-                scores += (shift - tl.load(log_noise + rows, mask=live, other=0.0))[None, :]
-
-            weights = live.to(tl.float32)[None, :]
-            moves, losses = _steps_and_losses(scores, (slots == 0)[None, :], weights, margin, LOSS)
-            loss += (share * tl.sum(losses * counted)).to(tl.float64)
-            pairs += (share * count).to(tl.float64)
-            moves *= rate * counted[:, None]
-            # Each word of a mean gets the mean's whole step, as in word2vec.c.
-            x_moves = moves * tl.load(input_damping + context)[:, None]
-            y_moves = share * moves * tl.load(output_damping + rows, mask=live, other=0.0)[None, :]
-
-            for column in range(0, DIM, COLUMNS):
-                x_at, x_real = _columns(inputs, context, present, column, DIM, COLUMNS)
-                y_at, y_real = _columns(outputs, rows, live, column, DIM, COLUMNS)
-                x = tl.load(x_at, mask=x_real, other=0.0, cache_modifier=".cg")
-                y = tl.load(y_at, mask=y_real, other=0.0, cache_modifier=".cg")
-                tl.atomic_add(x_at, tl.dot(x_moves, y), mask=x_real, sem="relaxed")
-                tl.atomic_add(y_at, tl.dot(tl.trans(y_moves), x), mask=y_real, sem="relaxed")
-            if BIASED:
-                tl.atomic_add(bias + rows, tl.sum(y_moves, axis=0), mask=live, sem="relaxed")
-        centre += 1
-    tl.store(totals + 2 * cursor, loss)
-    tl.store(totals + 2 * cursor + 1, pairs)
+    tile = first + tl.program_id(0)
+    while tile < end:
+        rate = rate_from + (rate_to - rate_from) * (tile - first) / (end - first)
+        if V.staged:
+            stage(weights.inputs, scratch, lookups, bag_width, text, tile, V)
+        level, levels = 0, 1
+        if V.tree:
+            targets = tl.load(text.words + tl.load(text.target_starts + tile) + tl.arange(0, SPAN))
+            levels = tl.max(tl.load(lookups.lengths + targets))
+        while level < levels:
+            _step(
+                weights, sums, text, lookups, scratch, totals + 2 * tl.program_id(0), path_width,
+                tile, level, rate, share, margin, V,
+            )  # fmt: skip
+            level += V.outputs // SPAN
+        if V.staged:
+            unstage(sums.inputs, scratch, lookups, bag_width, text, tile, rate, V)
+        tile += tl.num_programs(0)

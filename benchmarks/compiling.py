@@ -1,0 +1,72 @@
+"""Compiles the fused kernel for several generations of cards, and prints what it needs of them.
+
+It needs no card. It fails if a kernel spills registers or does not fit in shared memory.
+"""
+
+import argparse
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import triton
+from common import Table
+from triton.backends.compiler import GPUTarget
+
+from w2v.corpus.vocabulary import Vocabulary
+from w2v.engines.triton.engine import TritonEngine
+from w2v.objectives import OBJECTIVES, Loss
+from w2v.settings import Training
+from w2v.training.plan import Plan
+from w2v.training.weights import initial_weights
+
+SHARED_KB = {75: 64, 80: 163, 89: 99, 90: 227}  # that one program may use
+SESSIONS = {"window": 2, "negatives": 29}
+
+
+def combinations() -> list[dict[str, Any]]:
+    """Every kernel that the defaults for text and for sessions give."""
+    found = []
+    for architecture in ("skipgram", "cbow"):
+        for name, objective in OBJECTIVES.items():
+            sessions = SESSIONS if objective.sampled else {"window": SESSIONS["window"]}
+            extras = [{}, {"subwords": True}, sessions] if objective.outputs != "all" else []
+            if objective.loss in (Loss.BPR, Loss.HINGE):
+                extras.append(SESSIONS | {"mask_session": True})
+            found += [{"architecture": architecture, "objective": name} | each for each in extras]
+    return found
+
+
+def resources(capability: int, settings: dict[str, Any]) -> dict[str, Any]:
+    """Compiles with the arguments of a real launch, for a card that is only described."""
+    card = SimpleNamespace(
+        get_current_device=lambda: capability,
+        get_current_stream=lambda device: 0,
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+    )
+    triton.runtime.driver.set_active(card)
+    vocabulary = Vocabulary(["a", "b"], np.array([2, 1]))
+    plan = Plan.of(vocabulary, Training(device="cpu", subsample=0, **settings))
+    engine = TritonEngine(plan, initial_weights(plan, 1))
+    return {"columns": engine.variant.columns} | engine.needs._asdict()
+
+
+def fits(capability: int, needs: dict[str, Any]) -> bool:
+    return needs["spilt_bytes"] == 0 and needs["shared_bytes"] <= 1024 * SHARED_KB[capability]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cards", nargs="+", type=int, choices=SHARED_KB, default=list(SHARED_KB))
+    print(f"Triton {triton.__version__}")
+    cards, table, all_fit = parser.parse_args().cards, Table(), True
+    for capability in cards:
+        for settings in combinations():
+            needs = resources(capability, settings)
+            all_fit &= fits(capability, needs)
+            name = ", ".join(f"{key}: {value}" for key, value in settings.items())
+            table.row({"card": f"sm_{capability}", "variant": name} | needs)
+    raise SystemExit(not all_fit)
+
+
+if __name__ == "__main__":
+    main()

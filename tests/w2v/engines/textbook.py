@@ -1,0 +1,139 @@
+"""Training as the papers state it, a pair at a time, with the random draws that an engine made."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn.functional import logsigmoid
+
+from w2v.engines.numba.layout import DRAWN_AHEAD
+from w2v.objectives import Loss
+from w2v.training.plan import SAFE_HITS
+
+
+class Window(NamedTuple):
+    context: list  # words; skip-gram has one
+    target: int
+    noise: list
+    line: list
+    weight: float = 1.0
+
+
+def pair_loss(plan, state, leaves, window):
+    def scores(rows):
+        bias = leaves["bias"][rows] if "bias" in leaves else 0
+        return leaves["outputs"][rows] @ state + bias
+
+    if plan.tree:
+        nodes, branches, length = (table[window.target] for table in plan.tree.paths)
+        signs = torch.tensor(2.0 * branches[:length] - 1)
+        return -logsigmoid(signs * scores(nodes[:length].tolist())).sum()
+    if not plan.noise:
+        return -scores(slice(None)).log_softmax(0)[window.target]
+    masked = [window.target] * plan.objective.masks_target
+    masked = window.line if plan.settings.mask_session else masked
+    rows = [window.target, *(word for word in window.noise if word not in masked)]
+    z = scores(rows)
+    if plan.objective.biased:
+        z = z - torch.tensor(np.log(plan.negatives * plan.noise.probabilities[rows]))
+    share = plan.negatives / len(window.noise)
+    return {
+        Loss.LOGISTIC: lambda: -logsigmoid(z[0]) - share * logsigmoid(-z[1:]).sum(),
+        Loss.SOFTMAX: lambda: -z.log_softmax(0)[0],
+        Loss.BPR: lambda: -share * logsigmoid(z[0] - z[1:]).sum(),
+        Loss.HINGE: lambda: share * (plan.margin - z[0] + z[1:]).clamp(min=0).sum(),
+    }[plan.objective.loss]()
+
+
+def expected_step(plan, weights, windows, rate, in_flight):
+    """The weights after one step on all these windows, and their loss and summed weight."""
+    leaves = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+
+    def mean(vectors):  # each member gets the mean's whole gradient
+        return vectors.mean(0).detach() + vectors.sum(0) - vectors.sum(0).detach()
+
+    words, bags = range(len(plan.vocabulary)), plan.bags
+    rows = [bags.rows[word, : bags.sizes[word]].tolist() if bags else [word] for word in words]
+    vectors = torch.stack([mean(leaves["inputs"][bag]) for bag in rows])
+
+    def state(context):
+        if "hidden" not in leaves:
+            return mean(vectors[context])
+        joined = vectors[context].ravel()
+        hidden = leaves["hidden"][len(leaves["hidden"]) - len(joined) :]
+        return torch.tanh(joined @ hidden + leaves["hidden_bias"])
+
+    loss = sum(w.weight * pair_loss(plan, state(w.context), leaves, w) for w in windows)
+    loss.backward()
+    inputs, outputs = plan.damping(in_flight)
+    damping = {"inputs": inputs[:, None], "outputs": outputs[:, None], "bias": outputs}
+    stepped = {
+        name: array - rate * damping.get(name, SAFE_HITS / in_flight) * leaves[name].grad.numpy()
+        for name, array in weights.items()
+    }
+    return stepped, (loss.item(), sum(window.weight for window in windows))
+
+
+def near(line, centre, radius):
+    return [at for at in range(len(line)) if 0 < abs(at - centre) <= radius]
+
+
+def band_windows(band, plan, lines, tiles):
+    """Every window of `lines`, each with the draws of the one tile that holds it."""
+    input_starts, target_starts = tiles.input_starts.tolist(), tiles.target_starts.tolist()
+    first, windows, architecture = (
+        int((tiles.lines >= 0).int().argmax()),
+        [],
+        plan.settings.architecture,
+    )
+
+    def tile_of(input_at, target_at):
+        [tile] = [
+            tile
+            for tile in range(tiles.size)
+            if 0 <= first + input_at - input_starts[tile] < band.inputs
+            and 0 <= first + target_at - target_starts[tile] < band.targets
+        ]
+        return tile
+
+    for line in lines:
+        for centre, target in enumerate(line):
+            if architecture == "skipgram":
+                for at in near(line, centre, plan.window):
+                    chance = np.mean(np.arange(1, plan.window + 1) >= abs(at - centre))
+                    noise = tiles.noise[tile_of(at, centre)].tolist()
+                    windows.append(Window([line[at]], target, noise, line, chance))
+                continue
+            tile, context = tile_of(centre, centre), line[max(0, centre - plan.window) : centre]
+            if architecture == "cbow":
+                shrink = int(tiles.shrinks[tile, first + centre - target_starts[tile]])
+                context = [line[at] for at in near(line, centre, plan.window - shrink)]
+            if context or architecture == "nnlm":
+                windows.append(Window(context, target, tiles.noise[tile].tolist(), line))
+        first += len(line)
+    return windows
+
+
+def numba_tiles(engine, plan, lines, seed):
+    """The CPU kernel's tiles in their order, with a replay of its generator for the radii."""
+
+    def draws(state):
+        while True:
+            state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+            yield state >> 32
+
+    random, group, tiles = draws(seed), engine.job.group, []
+    for _ in range(sum(len(line) + 1 for line in lines) + 2 * DRAWN_AHEAD * plan.negatives):
+        next(random)
+    cbow = plan.settings.architecture == "cbow"
+    for line in (line for line in lines if len(line) > 1):
+        places, count = range(len(line)), -(-len(line) // group)
+        for tile in range(count):
+            radius = 1 + (next(random) * plan.window >> 32)
+            noise = engine.tile.noise[1 + len(tiles)].tolist()
+            tiles.append([])
+            for centre in places[tile::count] if cbow else places[tile * group :][:group]:
+                words = [line[at] for at in near(line, centre, radius)]
+                for context in [words] if cbow else [[word] for word in words]:
+                    tiles[-1].append(Window(context, line[centre], noise, line))
+    return tiles

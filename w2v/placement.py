@@ -1,0 +1,61 @@
+"""Arrays on the host or on a card, so that scoring and search are written once for both.
+
+NumPy and torch share their operators and most function names. The few differences are here.
+"""
+
+import sys
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from w2v.arrays import Array, row_blocks
+
+Placed: TypeAlias = Any  # a NumPy array, or a torch tensor on a card
+
+CARD_CELLS = 1 << 25
+
+
+def card_in_use(device: str) -> str | None:
+    """`device`, if it is a card and this process has started CUDA, which takes seconds."""
+    torch = sys.modules.get("torch")
+    return device if device.startswith("cuda") and torch and torch.cuda.is_initialized() else None
+
+
+def functions(array: Placed) -> ModuleType:
+    """`numpy` or `torch`, whichever the array belongs to."""
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
+def placed(array: Array, card: str | None) -> Placed:
+    return sys.modules["torch"].tensor(array, device=card) if card else array
+
+
+def on_host(array: Placed) -> Array:
+    return array if functions(array) is np else array.cpu().numpy()
+
+
+def transposed(matrix: Placed) -> Placed:
+    """A transposed copy, whose rows are contiguous."""
+    return np.ascontiguousarray(matrix.T) if functions(matrix) is np else matrix.T.contiguous()
+
+
+def row_groups(count: int, matrix: Placed) -> Iterable[int | slice]:
+    """Indices that take `count` rows like the matrix's: singly for a cache, or many for a card."""
+    if functions(matrix) is np:
+        return range(count)
+    return row_blocks(count, matrix.shape[1], CARD_CELLS)
+
+
+def count_true(rows: Placed) -> Placed:
+    """For one of `row_groups`."""
+    return np.count_nonzero(rows) if functions(rows) is np else rows.sum(-1).cpu().numpy()
+
+
+def largest(values: Placed, count: int) -> Array:
+    """The places of the largest values, largest first."""
+    if functions(values) is not np:
+        return on_host(values.topk(count).indices)
+    best = np.argpartition(-values, count - 1)[:count]
+    return best[np.argsort(-values[best], kind="stable")]
