@@ -89,7 +89,7 @@ class Table:
         cpuinfo = Path("/proc/cpuinfo")
         lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
         names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-        print(f"{(names or [platform.machine()])[0]}, {usable_cores()} cores\n")
+        print(f"\n{(names or [platform.machine()])[0]}, {usable_cores()} cores\n")
 
     def row(self, values: dict[str, Any]) -> None:
         if not self.columns:

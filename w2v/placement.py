@@ -20,7 +20,9 @@ CARD_CELLS = 1 << 25
 def card_in_use(device: str) -> str | None:
     """`device`, if it is a card and this process has started CUDA, which takes seconds."""
     torch = sys.modules.get("torch")
-    return device if device.startswith("cuda") and torch and torch.cuda.is_initialized() else None
+    if not (device.startswith("cuda") and torch and torch.cuda.is_initialized()):
+        return None
+    return device if (torch.device(device).index or 0) < torch.cuda.device_count() else None
 
 
 def functions(array: Placed) -> ModuleType:

@@ -69,7 +69,10 @@ def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: N
     for name, array in engine.host_weights().items():
         largest = np.abs(expected[name] - start[name]).max()
         assert largest > 0
-        np.testing.assert_allclose(array, expected[name], 1e-6, tolerance * largest, err_msg=name)
+        rounding = 5e-5  # of a float32 weight that hundreds of steps are added to
+        np.testing.assert_allclose(
+            array, expected[name], rounding, tolerance * largest, err_msg=name
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""How each architecture turns a tile's input vectors into states, and sends steps back to them.
+"""How each architecture turns a tile's input vectors into states, and sends gradients back.
 
 A state is what gets scored against the output rows.
 """
@@ -15,7 +15,7 @@ from w2v.engines.band import SPAN
 class States(NamedTuple):
     vectors: Tensor  # [tiles, states, width]
     pairs: Tensor  # [tiles, targets, states] the weight of each pair in the loss
-    # From the states' steps to the steps of the input vectors, and of any other weights, by name.
+    # From the states' gradient to that of the input vectors, and of any other weights, by name.
     backward: Callable[[Tensor], dict[str, Tensor]]
 
 
@@ -24,7 +24,7 @@ def skipgram(inputs: Tensor, reach: Tensor) -> States:
 
     That has less variance than drawing the radius. `reach` is [tiles, targets, inputs].
     """
-    return States(inputs, reach, lambda steps: {"inputs": steps})
+    return States(inputs, reach, lambda gradient: {"inputs": gradient})
 
 
 def cbow(inputs: Tensor, in_window: Tensor) -> States:
@@ -37,7 +37,7 @@ def cbow(inputs: Tensor, in_window: Tensor) -> States:
     sizes = members.sum(2)
     means = (members / sizes.clamp(min=1)[..., None]) @ inputs
     pairs = torch.diag_embed((sizes > 0).float())
-    return States(means, pairs, lambda steps: {"inputs": members.mT @ steps})
+    return States(means, pairs, lambda gradient: {"inputs": members.mT @ gradient})
 
 
 def nnlm(
@@ -52,8 +52,8 @@ def nnlm(
     joined = (leaves["inputs"][:, before] * same_line[..., None]).flatten(2)
     states = torch.tanh(joined @ leaves["hidden"] + leaves["hidden_bias"])
 
-    def backward(steps: Tensor) -> dict[str, Tensor]:
-        gradients = torch.autograd.grad(states, list(leaves.values()), steps)
+    def backward(gradient: Tensor) -> dict[str, Tensor]:
+        gradients = torch.autograd.grad(states, list(leaves.values()), gradient)
         return dict(zip(leaves, gradients, strict=True))
 
     return States(states.detach(), torch.diag_embed((target_lines >= 0).float()), backward)

@@ -62,14 +62,15 @@ class TorchEngine(Engine):
     def step(self, tiles: Tiles, rate: float) -> Tensor:
         """One step of gradient descent, in which every tile reads before any writes.
 
-        Scores are outputs @ states.T. So with `moves` for minus the rate times the loss's gradient
-        in the scores, the states step by moves.T @ outputs and the outputs by moves @ states.
+        Scores are outputs @ states.T. So if the loss has the gradient G in the scores, it has
+        G.T @ outputs in the states and G @ states in the outputs.
         """
         weights, tables = self.weights, self.tables
         words = stretches(tiles.words, tiles.input_starts, self.band.inputs)
         targets = stretches(tiles.words, tiles.target_starts, self.band.targets)
         states = self._states(tiles, self._vectors(words))
-        rows, loss_of = OUTPUTS[self.plan.objective.outputs](tables, tiles, targets, states.pairs)
+        pick_outputs = OUTPUTS[self.plan.objective.outputs]
+        rows, differentiate = pick_outputs(tables, tiles, targets, states.pairs)
 
         def of_rows(table: Tensor) -> Tensor:
             return table if rows is None else functional.embedding(rows, table)
@@ -77,15 +78,13 @@ class TorchEngine(Engine):
         outputs = of_rows(weights["outputs"])
         scores = outputs @ states.vectors.mT.contiguous()
         if "bias" in weights:
-            scores += of_rows((weights["bias"] - tables.log_noise)[:, None])
-        loss = loss_of(scores.requires_grad_())
-        [moves] = torch.autograd.grad(loss, scores, loss.new_tensor(-rate))
+            scores += of_rows(weights["bias"][:, None]) - of_rows(tables.log_noise[:, None])
+        loss, gradient = differentiate(scores)
 
-        self._step_inputs(words, states.backward(moves.mT @ outputs))
-        self._step_outputs(
-            rows, moves.mul_(of_rows(tables.output_damping[:, None])), states.vectors
-        )
-        return torch.stack([loss.detach(), states.pairs.sum()])
+        self._step_inputs(words, states.backward(gradient.mT @ outputs), rate)
+        gradient *= -rate * of_rows(tables.output_damping[:, None])
+        self._step_outputs(rows, gradient, states.vectors)
+        return torch.stack([loss, states.pairs.sum()])
 
     def _states(self, tiles: Tiles, inputs: Tensor) -> architectures.States:
         input_lines = stretches(tiles.lines, tiles.input_starts, self.band.inputs)
@@ -111,23 +110,23 @@ class TorchEngine(Engine):
         means = functional.embedding_bag(rows, self.weights["inputs"], starts, mode="mean")
         return means.unflatten(0, words.shape)
 
-    def _step_inputs(self, words: Tensor, steps: dict[str, Tensor]) -> None:
-        rows, row_steps = words.ravel(), steps.pop("inputs").flatten(0, 1)
+    def _step_inputs(self, words: Tensor, gradients: dict[str, Tensor], rate: float) -> None:
+        rows, steps = words.ravel(), gradients.pop("inputs").flatten(0, 1)
         if self.plan.bags:  # each member of a bag gets the bag's whole step
             rows, sizes = self._bags(words)
-            row_steps = row_steps.repeat_interleave(sizes, 0, output_size=len(rows))
-        row_steps *= self.tables.input_damping.index_select(0, rows)[:, None]
-        self.weights["inputs"].index_add_(0, rows.long(), row_steps)
-        for name, step in steps.items():
+            steps = steps.repeat_interleave(sizes, 0, output_size=len(rows))
+        steps *= -rate * self.tables.input_damping.index_select(0, rows)[:, None]
+        self.weights["inputs"].index_add_(0, rows.long(), steps)  # long indices are far faster
+        for name, gradient in gradients.items():
             # Every window hits these, and its state has as many active inputs as they have rows.
             hits = SPAN * tiles_in_flight(self.plan) * max(1, len(self.weights["hidden"]) / 100)
-            self.weights[name].add_(step, alpha=min(1, SAFE_HITS / hits))
+            self.weights[name].add_(gradient, alpha=-rate * min(1, SAFE_HITS / hits))
 
     def _step_outputs(self, rows: Tensor | None, moves: Tensor, states: Tensor) -> None:
-        """`moves` is [tiles, outputs, states]."""
+        """`moves` is the gradient in the scores, times minus each output's rate."""
         outputs, bias = self.weights["outputs"], self.weights.get("bias")
         if rows is None:
-            outputs.addbmm_(moves, states)
+            outputs += torch.einsum("tos,tsd->od", moves, states)
             self.weights["bias"] += moves.sum((0, 2))
             return
         outputs.index_add_(0, rows.ravel().long(), (moves @ states).flatten(0, 1))

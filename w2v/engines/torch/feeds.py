@@ -54,5 +54,5 @@ class StreamedIds:
         ids = torch.from_numpy(self.schedule.gather(portion))
         if not self.stream:
             return ids.to(self.device)
-        with torch.cuda.device(self.device), torch.cuda.stream(self.stream):
+        with torch.cuda.stream(self.stream):
             return ids.pin_memory().to(self.device)  # waits for this stream alone

@@ -1,5 +1,7 @@
 """A plan's tables on the device, and the random draws made there."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,7 +16,6 @@ from w2v.training.plan import Plan
 class Tables:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.band, self.device = plan, Band.of(plan), torch.device(plan.settings.device)
-        self.random = torch.Generator(self.device)
         self.keep = self.floats(np.append(plan.keep, 0))  # the last is the break's
         self.radii = self.floats(self.band.radii(plan.window))
         self.log_noise = self.floats(plan.log_noise)
@@ -35,17 +36,29 @@ class Tables:
     def arange(self, count: int) -> Tensor:
         return torch.arange(count, dtype=torch.int32, device=self.device)
 
+
+class Draws:
+    """The random numbers of one portion."""
+
+    def __init__(self, tables: Tables, seed: int) -> None:
+        self.tables = tables
+        generator = torch.Generator(tables.device).manual_seed(seed)
+        self._source: dict[str, Any] = {"generator": generator, "device": tables.device}
+
     def uniform(self, *shape: int) -> Tensor:
-        return torch.rand(shape, generator=self.random, device=self.device)
+        return torch.rand(shape, **self._source)
 
     def below(self, limit: int, *shape: int) -> Tensor:
-        return torch.randint(
-            limit, shape, generator=self.random, dtype=torch.int32, device=self.device
-        )
+        return torch.randint(limit, shape, dtype=torch.int32, **self._source)
+
+    def order(self, count: int) -> Tensor:
+        return torch.randperm(count, dtype=torch.int32, **self._source)
 
     def noise_words(self, tiles: int) -> Tensor:
-        """Draws each tile's noise words from the alias table."""
-        slots = self.below(len(self.plan.vocabulary), tiles, self.band.noise)
-        if not self.plan.noise:
+        """Each tile's, from the alias table."""
+        tables = self.tables
+        slots = self.below(len(tables.plan.vocabulary), tiles, tables.band.noise)
+        if not tables.plan.noise:
             return slots
-        return torch.where(self.uniform(*slots.shape) < self.own[slots], slots, self.alias[slots])
+        keeps_own = self.uniform(*slots.shape) < tables.own[slots]
+        return torch.where(keeps_own, slots, tables.alias[slots])

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from w2v.corpus.ids import BREAK
 from w2v.engines.band import PART, SPAN, WIDEST_SIDE
-from w2v.engines.torch.tables import Tables
+from w2v.engines.torch.tables import Draws, Tables
 
 
 class Tiles(NamedTuple):
@@ -35,22 +35,22 @@ class Tiles(NamedTuple):
 
 def stretches(values: Tensor, starts: Tensor, length: int) -> Tensor:
     """[starts, length]: the consecutive values from each start on."""
-    return values.unfold(0, length, 1).index_select(0, starts)
+    places = starts[:, None] + torch.arange(length, dtype=starts.dtype, device=starts.device)
+    return values.index_select(0, places.ravel()).view(places.shape)
 
 
 def cut_into_tiles(tables: Tables, ids: Tensor, seed: int) -> Tiles:
     """Subsamples `ids`, and draws the tiles' order and their noise words."""
-    plan, band = tables.plan, tables.band
-    tables.random.manual_seed(seed)
+    plan, band, draws = tables.plan, tables.band, Draws(tables, seed)
     all_lines = torch.cumsum(ids == BREAK, 0, dtype=torch.int32)
-    kept = (tables.uniform(len(ids)) < tables.keep[ids]).nonzero()[:, 0]
+    kept = (draws.uniform(len(ids)) < tables.keep[ids]).nonzero()[:, 0]
     if plan.vocabulary.lexicon.kind == "baskets":
         # A window over a freshly shuffled basket is a uniform sample of the whole basket.
-        kept = kept[_keys(all_lines[kept], tables.below(2**31 - 1, len(kept))).argsort()]
+        kept = kept[_keys(all_lines[kept], draws.below(2**31 - 1, len(kept))).argsort()]
     words, lines = ids[kept], all_lines[kept]
 
-    spans, near, parts = _shuffled_starts(tables, lines)
-    noise, padding = tables.noise_words(len(spans)), plan.window + WIDEST_SIDE
+    spans, near, parts = _shuffled_starts(tables, draws, lines)
+    noise, padding = draws.noise_words(len(spans)), plan.window + WIDEST_SIDE
     words = functional.pad(words, (padding, padding))
     outside = -1 - tables.arange(2 * padding)
     lines = torch.cat([outside[:padding], lines, outside[padding:]])
@@ -61,7 +61,7 @@ def cut_into_tiles(tables: Tables, ids: Tensor, seed: int) -> Tiles:
         found = torch.searchsorted(members, asked, out_int32=True).clamp_(max=len(members) - 1)
         in_session = members[found] == asked
     cbow = plan.settings.architecture == "cbow"
-    shrinks = tables.below(plan.window, len(spans), SPAN) if cbow else None
+    shrinks = draws.below(plan.window, len(spans), SPAN) if cbow else None
     starts = (near, spans) if band.wide_inputs else (spans, near)
     return Tiles(words, lines, starts[0], starts[1], parts, noise, shrinks, in_session)
 
@@ -71,15 +71,14 @@ def _keys(lines: Tensor, values: Tensor) -> Tensor:
     return (lines.long() << 32) + values
 
 
-def _shuffled_starts(tables: Tables, lines: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _shuffled_starts(tables: Tables, draws: Draws, lines: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Where each tile's narrow side and its wide side begin, and which part of the band it is.
 
     Neighbouring tiles must not be in flight together: a topic word comes in bursts, far beyond the
     hit rate that its damping allows for.
     """
     band, last = tables.band, len(lines) - 1
-    count = -(-len(lines) // SPAN) * band.parts
-    order = torch.randperm(count, generator=tables.random, dtype=torch.int32, device=tables.device)
+    order = draws.order(-(-len(lines) // SPAN) * band.parts)
     spans, parts = order // band.parts * SPAN, order % band.parts
     near = spans - tables.plan.window + parts * PART
     if band.parts == 1:

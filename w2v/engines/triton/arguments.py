@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+import triton.language as tl
 from torch import Tensor
 from triton import next_power_of_2
 
@@ -91,3 +92,7 @@ class Variant(NamedTuple):
             masks_target=objective.masks_target and not settings.mask_session,
             masks_session=settings.mask_session,
         )
+
+    def as_constants(self) -> "Variant":
+        """Triton 3.6 takes a tuple's members as constants only if each is marked as one."""
+        return Variant(*map(tl.constexpr, self))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-import triton.language as tl
 from torch import Tensor
 
 from w2v.arrays import Array
@@ -73,7 +72,7 @@ class TritonEngine(TorchEngine):
             "rate_to": rates[1],
             "share": self.plan.negatives / max(1, self.band.noise),
             "margin": self.plan.margin,
-            "V": Variant._make(map(tl.constexpr, self.variant)),
+            "V": self.variant.as_constants(),
             "num_warps": WARPS,
             "num_stages": 1,
             "enable_fp_fusion": True,
