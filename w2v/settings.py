@@ -3,10 +3,18 @@
 import codecs
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from w2v.addresses import redact
 from w2v.errors import UserError
@@ -55,6 +63,15 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, known, n=1)
     cure = f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
     return f"There is no {kind} `{name}`. {cure}"
+
+
+def _known_device(name: str) -> str:
+    if not regex.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", name):
+        raise ValueError(f"`device` cannot be {name!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
+    return name
+
+
+Device = Annotated[str, AfterValidator(_known_device)]
 
 
 class Reading(Settings):
@@ -205,11 +222,7 @@ class Training(Settings):
     )
     threads: int | None = Field(default=None, ge=1, le=1024, description="Threads of each worker.")
     workers: int = Field(default=1, ge=1, le=1024, description="Replicas, each in its own process.")
-    device: str = Field(
-        default="auto",
-        pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
-        description="auto, cpu, cuda[:N] or mps.",
-    )
+    device: Device = Field(default="auto", description="auto, cpu, cuda[:N] or mps.")
     engine: Literal["auto", "numba", "torch", "triton"] = Field(
         default="auto", description="auto, numba, torch or triton."
     )

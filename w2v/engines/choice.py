@@ -5,12 +5,14 @@ import importlib.metadata
 import logging
 import os
 
+from w2v.engines.band import SPAN, tiles_in_flight
 from w2v.engines.base import Engine
 from w2v.errors import UserError
 from w2v.resources import require_memory, usable_memory
 from w2v.training.plan import Plan
 
 TRITON_MOST_NEGATIVES = 128
+FEWEST_STEPS = 100
 # Rough costs, to tell whether a card would finish before the CPU. Only the first is measured.
 CORE_FLOPS = 5e10
 CARD_START_SECONDS = 4  # loading torch, CUDA and the compiled kernel
@@ -54,14 +56,17 @@ def choose_engine(plan: Plan) -> Plan:
             continue
         if problems:
             log.warning("Training with the %s engine on %s. %s", engine, device, problems[0])
+        if plan.settings.batch_size and plan.windows < FEWEST_STEPS * plan.batch_size:
+            log.warning("`batch_size` leaves too few steps to learn much. Lower it, or remove it.")
         if plan.settings.max_hours:
             from w2v.engines.torch.devices import require_time
 
             require_time(chosen)
         return chosen
+    message = " ".join(dict.fromkeys(map(str, problems)))
     named = [name for name in ("engine", "device") if getattr(plan.settings, name) != "auto"]
     cure = " and ".join(f"`{name}: auto`" for name in named)
-    raise UserError(f"{problems[-1]} With {cure}, w2v takes what works.") if named else problems[-1]
+    raise UserError(f"{message} With {cure}, w2v takes what works." if named else message)
 
 
 def _candidates(plan: Plan) -> list[tuple[str, str]]:
@@ -70,7 +75,8 @@ def _candidates(plan: Plan) -> list[tuple[str, str]]:
     if engine == "numba":
         return [("numba", "cpu")]
     on_cpu = "numba" if engine == "auto" and not unsupported("numba", plan) else "torch"
-    on_card = ["triton", "torch"] if engine == "auto" else [engine]
+    on_card = [each for each in ("triton", "torch") if not unsupported(each, plan)]
+    on_card = on_card if engine == "auto" else [engine]
     if device.startswith("cuda") or (engine == "triton" and device != "auto"):
         return [(each, device) for each in on_card]
     if device != "auto":
@@ -120,8 +126,10 @@ def _checked(plan: Plan, engine: str, device: str) -> Plan:
         return plan
     from w2v.engines.torch.devices import first_line, require_device, require_room
 
-    plan = plan.changed(batch_size=plan.batch_size)
-    if engine == "triton" and not device.startswith("cuda") and not _is_interpreted():
+    plan = plan.changed(batch_size=SPAN * tiles_in_flight(plan))
+    if engine == "triton" and _is_interpreted() and device != "cpu":
+        raise UserError("TRITON_INTERPRET is set, so Triton would not use the card. Unset it.")
+    if engine == "triton" and not _is_interpreted() and not device.startswith("cuda"):
         raise UserError("The triton engine needs a CUDA device.")
     require_device(device)
     require_room(plan)

@@ -31,7 +31,9 @@ def train_replica(job: Job, progress: Progress, local_rank: int) -> Trained:
     if plan.settings.device == "cuda":
         plan = plan.changed(device=f"cuda:{local_rank % torch.cuda.device_count()}")
         torch.cuda.set_device(plan.settings.device)
-        if plan.local_workers <= torch.cuda.device_count():  # NCCL cannot share a card
+        sharing = torch.tensor(int(plan.local_workers > torch.cuda.device_count()))
+        distributed.all_reduce(sharing)  # NCCL cannot share a card, and all hosts must agree
+        if not sharing:
             group = distributed.new_group(backend="nccl")
     torch.set_num_threads(plan.threads)
     trained = run_epochs(plan, corpus.ids, progress, checkpoint, DistributedReplicas(group))

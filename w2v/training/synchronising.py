@@ -6,6 +6,7 @@ from torch import Tensor, distributed
 
 from w2v.arrays import row_blocks
 from w2v.engines.base import Engine
+from w2v.placement import CARD_CELLS
 from w2v.training.merging import merge_factors
 from w2v.training.schedule import Schedule
 
@@ -46,7 +47,8 @@ class DistributedReplicas:
 
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
         """One large message is far cheaper than many. The rest goes in cache-sized blocks."""
-        blocks = list(row_blocks(len(weight), weight.shape[1], cells=CACHED_CELLS))
+        cells = CARD_CELLS if weight.is_cuda else CACHED_CELLS
+        blocks = list(row_blocks(len(weight), weight.shape[1], cells))
         sizes = [torch.linalg.vector_norm(weight[b].sub_(merged[b]), dim=1) for b in blocks]
         touched = (torch.cat(sizes) != 0).to(torch.uint8)
         distributed.all_reduce(touched, distributed.ReduceOp.MAX, self.group)

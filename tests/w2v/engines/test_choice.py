@@ -48,7 +48,7 @@ def test_matrices_larger_than_memory_are_refused():
 
 
 def test_a_full_softmax_that_would_not_finish_gives_an_estimate():
-    with pytest.raises(w2v.UserError, match=r"about [\d,.]+ hours.*sampled_softmax"):
+    with pytest.raises(w2v.UserError, match=r"about [\d,.e+]+ hours.*sampled_softmax"):
         chosen(100_000, 100_000, objective="softmax", batch_size=16, max_hours=1e-9)
 
 
@@ -68,14 +68,18 @@ def old_card(monkeypatch):
     monkeypatch.setattr(choice, "_accelerators", lambda: ["cuda"])
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch, "ones", refusing)
+    monkeypatch.setenv("TRITON_INTERPRET", "0")
 
 
-@pytest.mark.parametrize(("asked", "engine"), [("auto", "numba"), ("torch", "torch")])
+@pytest.mark.parametrize(
+    ("asked", "engine"),
+    [({}, "numba"), ({"engine": "torch"}, "torch"), ({"architecture": "nnlm"}, "torch")],
+)
 def test_a_card_that_torch_cannot_use_gives_way_to_the_cpu(old_card, caplog, asked, engine):
-    settings = chosen(engine=asked, **LARGE)
+    settings = chosen(**asked, **LARGE)
     assert (settings.engine, settings.device) == (engine, "cpu")
     [line] = caplog.messages
-    assert "no kernel image is available. Update the driver" in line
+    assert "no kernel image is available. Check that" in line
     assert devices.card_or_cpu() == "cpu"
 
 
@@ -104,9 +108,21 @@ def card(monkeypatch):
 @needs_triton
 def test_triton_is_the_default_on_a_card(card, caplog):
     assert chosen(**LARGE).engine == "triton"
-    assert caplog.messages == []
     assert chosen(**LARGE, negatives=129).engine == "torch"
-    assert "cannot honour `negatives: 129`" in caplog.text
+    assert caplog.messages == []
+
+
+def test_the_interpreter_is_never_chosen_in_place_of_a_card(old_card, monkeypatch, caplog):
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    assert chosen(**LARGE).engine == "numba"
+    assert "TRITON_INTERPRET is set" in caplog.text
+
+
+def test_a_batch_is_whole_tiles_and_one_that_is_most_of_the_run_is_called_out(caplog):
+    assert chosen(batch_size=17).batch_size == 32
+    assert caplog.messages == []
+    chosen(batch_size=10_000)
+    assert "`batch_size` leaves too few steps" in caplog.text
 
 
 def wrong_rate(engine, tiles, rates, train_tiles):

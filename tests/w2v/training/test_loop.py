@@ -128,6 +128,7 @@ def test_defaults_follow_the_size_of_the_corpus():
     ("settings", "message"),
     [
         ({"dimm": 3}, "Did you mean `dim`"),
+        ({"device": "gpu"}, "Choose from: auto, cpu, cuda"),
         ({"dim": 0}, "`dim` cannot be 0"),
         ({"learning_rate": float("nan")}, "`learning_rate` cannot be nan"),
         ({"objective": "hierarchical_softmax", "negatives": 5}, "`negatives` has no effect"),

@@ -36,9 +36,8 @@ def require_device(name: str) -> None:
     device = torch.device(name)
     if (device.index or 0) >= (found := device_count(device.type)):
         raise UserError(
-            f"`device: {device}` is needed, but torch {torch.__version__} finds "
-            f"{found or 'no'} {device.type} devices. Install "
-            "the driver and a build of torch for that device."
+            f"There is no device {device}: torch {torch.__version__} finds {found or 'no'} "
+            f"{device.type} devices. Install the driver and a build of torch for it."
         )
     try:
         with warnings.catch_warnings(action="ignore"):  # they say at length what the error says
@@ -47,7 +46,7 @@ def require_device(name: str) -> None:
     except RuntimeError as error:
         raise UserError(
             f"torch {torch.__version__} cannot use the device {device}: {first_line(error)} "
-            "Update the driver, or install a build of torch for that device."
+            "Check that it is free, and that the driver and this build of torch suit it."
         ) from error
 
 
@@ -72,8 +71,9 @@ def require_time(plan: Plan) -> None:
     """Refuses a full softmax that would exceed `max_hours`."""
     settings = plan.settings
     if settings.max_hours and (hours := _softmax_hours(plan)) > settings.max_hours:
+        hours = float(f"{hours:.2g}")
         raise UserError(
-            f"The full softmax over {len(plan.vocabulary):,} words would take about {hours:,.1f} "
+            f"The full softmax over {len(plan.vocabulary):,} words would take about {hours:,g} "
             f"hours on {settings.device}, and `max_hours` is {settings.max_hours:g}. Use "
             "`sampled_softmax`, raise `min_count`, lower `epochs`, or raise `max_hours`."
         )
@@ -82,7 +82,7 @@ def require_time(plan: Plan) -> None:
 def _softmax_hours(plan: Plan) -> float:
     """Times the output layer, which is nearly all of the work, on a few inputs."""
     (words, width), device = plan.shapes["outputs"], plan.settings.device
-    sample = 256
+    sample = min(plan.batch_size, 256)
     states = torch.zeros(sample, width, device=device, requires_grad=True)
     outputs = torch.zeros(min(words, 50_000), width, device=device, requires_grad=True)
     for _ in range(2):  # the first pass warms up

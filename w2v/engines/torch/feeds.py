@@ -48,11 +48,11 @@ class StreamedIds:
             self.loading[following.place] = self.loader.submit(self._load, following)
         if self.stream:  # its memory must not be reused while the training stream reads it
             ids.record_stream(torch.cuda.current_stream(self.device))
-        return ids
+        return ids.to(self.device)  # MPS takes work from one thread only
 
     def _load(self, portion: Portion) -> Tensor:
         ids = torch.from_numpy(self.schedule.gather(portion))
         if not self.stream:
-            return ids.to(self.device)
+            return ids
         with torch.cuda.stream(self.stream):
             return ids.pin_memory().to(self.device)  # waits for this stream alone

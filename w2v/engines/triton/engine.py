@@ -15,6 +15,7 @@ from w2v.engines.triton.kernel import train_tiles
 from w2v.training.plan import Plan
 
 WARPS = 8
+SHARED_BYTES = 1 << 16  # every card since sm_75 has as much
 # A card may not hold all programs at once. Short launches keep the late ones near the right rate.
 STEPS_PER_LAUNCH = 64
 
@@ -33,13 +34,14 @@ class TritonEngine(TorchEngine):
         self._compile()
 
     def _compile(self) -> None:
-        """Takes the widest blocks of columns that fit in this card's registers."""
+        """Takes the widest blocks of columns that fit in registers and shared memory."""
         tiles = cut_into_tiles(self.tables, self.tables.arange(2), 0)
         totals = torch.zeros(2, device=self.device)
         while True:
             with self._card:
                 self.needs = compile_kernel(self._arguments(tiles, totals, (0, 1), (0.0, 0.0)))
-            if self.needs.spilt_bytes == 0 or self.variant.columns == FEWEST_COLUMNS:
+            fits = self.needs.spilt_bytes == 0 and self.needs.shared_bytes <= SHARED_BYTES
+            if fits or self.variant.columns == FEWEST_COLUMNS:
                 return
             self.variant = self.variant._replace(columns=self.variant.columns // 2)
 
