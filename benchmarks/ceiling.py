@@ -6,12 +6,11 @@ import torch
 import triton
 import triton.language as tl
 
-from w2v.corpus.encoding import Corpus
+from w2v.data.corpus import Corpus
+from w2v.engines.plan import WindowPlan
 from w2v.engines.torch.tiles import cut_into_tiles
 from w2v.engines.triton.engine import WARPS, TritonEngine
 from w2v.engines.triton.rows import add_to_rows, add_to_words, load_rows, word_vectors
-from w2v.training.plan import Plan
-from w2v.training.weights import initial_weights
 
 
 @triton.jit
@@ -29,9 +28,9 @@ def touch_rows(inputs, outputs, text, lookups, bag_width, INPUTS: tl.constexpr, 
         add_to_rows(outputs, rows, live, column, 1e-9 * y, V)
 
 
-def ceiling(corpus: Corpus, plan: Plan) -> float:
+def ceiling(corpus: Corpus, plan: WindowPlan) -> float:
     """Words a second over one portion, with no limit on the tiles in flight."""
-    engine = TritonEngine(plan, initial_weights(plan, 1))
+    engine = TritonEngine(plan, plan.initial_weights())
     ids = engine.tables.integers(corpus.ids[: engine.portion])
     tiles, weights, variant = cut_into_tiles(engine.tables, ids, 0), engine.weights, engine.variant
     weights["outputs"].normal_()  # zeros can move faster than real numbers

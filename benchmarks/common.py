@@ -13,16 +13,16 @@ from typing import Any
 
 import psutil
 
-from evaluation.benchmark_files import read_benchmarks
-from evaluation.benchmarks import Benchmark
-from w2v.api import prepare
-from w2v.corpus.encoding import Corpus
-from w2v.corpus.preparation import Prepared
-from w2v.model import Model
+from evaluation.tasks.benchmark_files import read_benchmarks
+from evaluation.tasks.benchmarks import Benchmark
+from w2v.api import as_source
+from w2v.data.corpus import Corpus, Prepared
+from w2v.data.kind import parse_corpus
+from w2v.models.base import Model
+from w2v.models.families import make_plan
+from w2v.models.fitting import fit
+from w2v.models.word2vec.model import Word2VecTraining
 from w2v.resources import usable_cores
-from w2v.settings import CorpusSettings, Training
-from w2v.training.fitting import fit
-from w2v.training.plan import Plan
 
 REFERENCE = {
     "dim": 100,
@@ -50,14 +50,14 @@ def benchmark_sets(options: argparse.Namespace) -> list[Benchmark]:
 
 @contextmanager
 def encoded(source: str, holdout: float = 0) -> Iterator[tuple[Prepared, Corpus]]:
-    settings = CorpusSettings(min_count=MIN_COUNT, holdout=holdout)
+    kind, settings = parse_corpus({"min_count": MIN_COUNT, "holdout": holdout})
     with tempfile.TemporaryDirectory() as scratch:
-        prepared = prepare(source, settings, Path(scratch))
-        yield prepared, prepared.encode(settings, Path(scratch, "corpus"))
+        prepared = kind.prepare(as_source(source), settings, Path(scratch))
+        yield prepared, kind.encode(prepared, settings, Path(scratch, "corpus"))
 
 
 def train(corpus: Corpus, **settings: Any) -> Model:
-    return fit(corpus, Plan.of(corpus.vocabulary, Training.parse(settings)))
+    return fit(corpus, make_plan(corpus.vocabulary, Word2VecTraining.parse(settings)))
 
 
 def seconds(model: Model) -> float:

@@ -12,12 +12,11 @@ import triton
 from common import Table
 from triton.backends.compiler import GPUTarget
 
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.vocabulary import Vocabulary
+from w2v.engines.objectives import OBJECTIVES, Loss
 from w2v.engines.triton.engine import TritonEngine
-from w2v.objectives import OBJECTIVES, Loss
-from w2v.settings import Training
-from w2v.training.plan import Plan
-from w2v.training.weights import initial_weights
+from w2v.models.families import make_plan
+from w2v.models.word2vec.model import Word2VecTraining
 
 SHARED_KB = {75: 64, 80: 163, 89: 99, 90: 227}  # that one program may use
 SESSIONS = {"window": 2, "negatives": 29}
@@ -45,8 +44,10 @@ def resources(capability: int, settings: dict[str, Any]) -> dict[str, Any]:
     )
     triton.runtime.driver.set_active(card)
     vocabulary = Vocabulary(["a", "b"], np.array([2, 1]))
-    plan = Plan.of(vocabulary, Training(device="cpu", subsample=0, **settings))
-    engine = TritonEngine(plan, initial_weights(plan, 1))
+    plan = make_plan(
+        vocabulary, Word2VecTraining(engine="triton", device="cpu", subsample=0, **settings)
+    )
+    engine = TritonEngine(plan, plan.initial_weights())
     return {"columns": engine.variant.columns} | engine.needs._asdict()
 
 

@@ -26,9 +26,9 @@ from common import (
 )
 from synthetic import planted_corpus, topic_purity
 
-from w2v.corpus.encoding import Corpus
-from w2v.model import Model
-from w2v.training.plan import Plan
+from w2v.data.corpus import Corpus
+from w2v.models.base import Model
+from w2v.models.families import make_plan
 
 TOLERANCE = 0.03
 CASES = {
@@ -62,7 +62,7 @@ def compare(
         if engine == "triton":
             from ceiling import ceiling
 
-            row["ceiling"] = ceiling(corpus, Plan.of(corpus.vocabulary, model.settings)) / 1e6
+            row["ceiling"] = ceiling(corpus, make_plan(corpus.vocabulary, model.settings)) / 1e6
         scores = score(model)
         standard = standard or scores
         close &= all(scores[name] >= standard[name] - TOLERANCE for name in scores)

@@ -12,7 +12,7 @@ from pathlib import Path
 from pipelines.tracking.registry import CHAMPION, Registry
 from pipelines.tracking.runs import search_runs
 from pipelines.tracking.store import Store
-from pipelines.workspace import Workspace
+from pipelines.workspace.folder import Workspace
 
 RUN = [sys.executable, "-m", "pipelines", "run"]
 

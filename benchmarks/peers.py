@@ -26,9 +26,9 @@ from common import (
 from gensim.models import Word2Vec
 
 import w2v
-from w2v.corpus.preparation import Prepared
-from w2v.corpus.vocabulary import Lexicon, Vocabulary
-from w2v.settings import Cleaning
+from w2v.data.cleaning import Cleaning
+from w2v.data.corpus import Prepared
+from w2v.data.vocabulary import Lexicon, Vocabulary
 
 CASES: dict[str, dict[str, Any]] = {
     "skipgram": {},
@@ -48,7 +48,7 @@ def folded(prepared: Prepared) -> Path:
     """gensim drops the end of a long line, so the peers get 1,000 tokens a line."""
     file = prepared.folder / "folded.txt"
     with file.open("w", encoding="utf-8") as out:
-        for line in prepared.train.lines():
+        for line in prepared.part("train").lines():
             out.writelines(
                 " ".join(line[at : at + 1000]) + "\n" for at in range(0, len(line), 1000)
             )
@@ -107,7 +107,7 @@ def main() -> None:
     options = parser.parse_args()
     sets, table = benchmark_sets(options), Table()
     with encoded(options.corpus) as (prepared, corpus):
-        text, words = folded(prepared), prepared.train.total * options.epochs
+        text, words = folded(prepared), prepared.part("train").total * options.epochs
         for case in options.cases:
             settings = REFERENCE | {"epochs": options.epochs} | CASES[case]
             peer = fasttext if case == "subwords" else gensim

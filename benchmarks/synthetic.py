@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from w2v.arrays import row_blocks
-from w2v.corpus.encoding import Corpus
-from w2v.corpus.ids import BREAK
-from w2v.corpus.vocabulary import Vocabulary
-from w2v.model import Model
+from w2v.data.corpus import Corpus, TrainingData
+from w2v.data.ids import BREAK
+from w2v.data.tokens import TokenWriter
+from w2v.data.vocabulary import Vocabulary
+from w2v.io.files import write_json
+from w2v.models.base import Model
 
 TOPICS = 1000
 LINE = 1000
@@ -27,7 +29,9 @@ def planted_corpus(folder: Path, tokens: int, words: int) -> Corpus:
             counts += np.bincount(ids[:, :-1].ravel(), minlength=words)
             ids[:, -1] = BREAK
             file.write(ids.data)
-    (folder / "heldout.i32").touch()
+    with TokenWriter(folder / "validation"):
+        record = TrainingData(checksum="synthetic", tokens=tokens, holdout=0)
+    write_json(folder / "record.json", record.model_dump())
     Vocabulary([str(word) for word in range(words)], np.maximum(counts, 1)).save(folder)
     return Corpus(folder)
 

@@ -7,7 +7,7 @@ from common import MIN_COUNT, Table, arguments, encoded
 from gensim.models import Word2Vec
 from gensim.utils import simple_preprocess
 
-from w2v.corpus.sources import single_file
+from w2v.io.sources import single_file
 
 
 def ours(source: str) -> None:

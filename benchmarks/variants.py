@@ -4,9 +4,10 @@ from typing import Any
 
 from common import REFERENCE, Table, arguments, benchmark_sets, encoded, quality, seconds, train
 
-from evaluation.heldout import HeldOut
-from w2v.defaults import TEXT_HOLDOUT
-from w2v.objectives import OBJECTIVES
+from evaluation.metrics import flattened
+from evaluation.tasks.scoring import evaluate
+from w2v.data.text.kind import Text
+from w2v.engines.objectives import OBJECTIVES
 
 _ANY_OBJECTIVE = {k: v for k, v in REFERENCE.items() if k not in ("negatives", "learning_rate")}
 SUITES: dict[str, dict[str, dict[str, Any]]] = {
@@ -28,11 +29,10 @@ def main() -> None:
     parser.add_argument("--suite", choices=SUITES, required=True)
     options = parser.parse_args()
     sets, table = benchmark_sets(options), Table()
-    with encoded(options.corpus, TEXT_HOLDOUT) as (prepared, corpus):
-        heldout = HeldOut.of(prepared)
+    with encoded(options.corpus, Text.holdout) as (_, corpus):
         for name, settings in SUITES[options.suite].items():
             model = train(corpus, **settings)
-            scores = heldout.score(model)
+            scores = flattened(evaluate(model, corpus, parts=["test"]))
             table.row(
                 {"variant": name, "seconds": seconds(model)}
                 | quality(model, sets)

@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import BaseModel
 
-from w2v.model import Model, unit_rows
+from w2v.models.base import Model
+from w2v.vectors.search import unit_rows
 
 COMMONEST = 10_000
 SHOWN = 20

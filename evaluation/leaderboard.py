@@ -4,15 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evaluation.scores import Score
+from evaluation.metrics import Score, by_name
 
-BASELINES = ("unigram", "ngram", "popularity", "markov")
 LEGEND = "* best   ≈ within noise of the best (paired bootstrap, 95%)   ± half the 95% interval"
-_DETAILS = ("_3cosmul", "_all", "heldout_hits_10", "hits_1", "hits_3", "validation_hits_10")
 
 
 @dataclass(frozen=True)
-class Contestant:
+class Candidate:
     name: str
     scores: dict[str, Score]
     seconds: float | None = None
@@ -37,10 +35,15 @@ class Cell:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    metric: str
+    metric: str  # the score that ranks: on validation, where its metric has that
     columns: list[str]
-    rows: list[tuple[Contestant, list[Cell]]]  # best first
-    baselines: list[tuple[Contestant, list[Cell]]] = field(default_factory=list)
+    rows: list[tuple[Candidate, list[Cell]]]  # best first
+    baselines: list[tuple[Candidate, list[Cell]]] = field(default_factory=list)
+
+    @property
+    def description(self) -> str:
+        score = self.rows[0][0].scores.get(self.metric)
+        return score.metric.description if score else ""
 
 
 def format_number(value: float, like: float | None = None) -> str:
@@ -52,51 +55,46 @@ def format_number(value: float, like: float | None = None) -> str:
     return f"{value:,.{0 if size >= 100 else 1 if size >= 10 else 3 if size >= 0.1 else 4}f}"
 
 
-def baseline_of(metric: str, baseline: str) -> str:
-    """The name of that baseline's score for a metric."""
-    prefix = "next_word_" if baseline == "ngram" else "heldout_" if baseline == "unigram" else ""
-    return f"{baseline}_{metric.removeprefix(prefix)}" if metric.startswith(prefix) else ""
-
-
-def ranked(contestants: list[Contestant], metric: str) -> list[Contestant]:
+def ranked(candidates: list[Candidate], metric: str) -> list[Candidate]:
     """Best first; one without the metric comes last."""
     return sorted(
-        contestants, key=lambda c: -c.scores[metric].merit if metric in c.scores else np.inf
+        candidates, key=lambda c: c.scores[metric].sort_key if metric in c.scores else np.inf
     )
 
 
-def leaderboard(contestants: list[Contestant], metric: str, comparable: bool = True) -> Leaderboard:
+def counterpart(scores: dict[str, Score], name: str, validation: bool) -> str:
+    """The name of the same metric's score on validation or on the test, if there is one."""
+    alike = (n for n, s in scores.items() if s.metric == scores[name].metric)
+    return next((n for n in alike if scores[n].validation == validation), name)
+
+
+def leaderboard(candidates: list[Candidate], metric: str, comparable: bool = True) -> Leaderboard:
     """Only scores of the same questions are `comparable` for noise.
 
-    If no contestant has the metric, as when all are language models, their first score serves.
+    If no candidate has the metric, as when all are language models, their first score serves.
     """
-    names = dict.fromkeys(name for c in contestants for name in c.scores)
-    metric = metric if metric in names else next(iter(names), metric)
-    contestants = ranked(contestants, metric)
-    headlines = [
-        n
-        for n in names
-        if "/" not in n and not n.startswith(BASELINES) and not n.endswith(_DETAILS)
-    ]
-    columns = list(dict.fromkeys([metric] * (metric in names) + headlines))
-    best = {name: ranked(contestants, name)[0].scores.get(name) for name in columns}
+    every = by_name(score for candidate in candidates for score in candidate.scores.values())
+    if every:
+        metric = counterpart(
+            every, metric if metric in every else next(iter(every)), validation=True
+        )
+    candidates = ranked(candidates, metric)
+    headlines = [name for name, s in every.items() if s.metric.headline and not s.validation]
+    columns = list(dict.fromkeys([metric] * (metric in every) + headlines))
+    best = {name: ranked(candidates, name)[0].scores.get(name) for name in columns}
 
     def cell(score: Score | None, leader: Score | None) -> Cell:
-        if score is None or leader is None or not comparable or len(contestants) == 1:
+        if score is None or leader is None or not comparable or len(candidates) == 1:
             return Cell(score)
         if score is leader:
             return Cell(score, "*" if np.isfinite(score.value) else "")
         same_questions = len(score.values) == len(leader.values)
         return Cell(score, "≈" if same_questions and leader.lead_over(score)[0] <= 0 else "")
 
-    rows = [(c, [cell(c.scores.get(name), best[name]) for name in columns]) for c in contestants]
-    every = {name: score for c in reversed(contestants) for name, score in c.scores.items()}
+    rows = [(c, [cell(c.scores.get(name), best[name]) for name in columns]) for c in candidates]
+    names = dict.fromkeys(name for c in columns for name in every[c].baselines if comparable)
     baselines = [
-        (
-            Contestant(f"{name} baseline", {}),
-            [Cell(every.get(baseline_of(c, name))) for c in columns],
-        )
-        for name in BASELINES
-        if comparable and any(baseline_of(column, name) in every for column in columns)
+        (Candidate(f"{name} baseline", {}), [Cell(every[c].baselines.get(name)) for c in columns])
+        for name in names
     ]
     return Leaderboard(metric, columns, rows, baselines)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluation.scores import Score
-from w2v.model import Model, unit_rows
+from evaluation.metrics import Score
+from w2v.models.base import Model
+from w2v.vectors.search import unit_rows
 
 SAMPLE = 2000
 MOST_IN_ONE_DIRECTION = 0.99
@@ -31,10 +32,13 @@ def not_collapsed(model: Model) -> Check:
     return Check("not_collapsed", likeness < MOST_IN_ONE_DIRECTION, finding)
 
 
-def beats_baseline(name: str, score: Score | None, baseline: Score | None) -> Check:
-    if score is None or baseline is None or not np.isfinite(score.value):
+def beats_baseline(scores: dict[str, Score]) -> Check:
+    """Judges on validation, by the metric that names a baseline to beat."""
+    score = next((s for s in scores.values() if s.metric.must_beat and s.validation), None)
+    if score is None or not np.isfinite(score.value):
         finding = "Nothing is held out to score it on. Add data, or raise `holdout`."
         return Check("beats_baseline", False, finding)
+    name, baseline = score.name, score.baselines[str(score.metric.must_beat)]
     passed = score.lead_over(baseline)[0] > 0
     finding = (
         f"Its {name} of {score.value:.4g} is {'' if passed else 'not '}clearly better than the "
@@ -75,8 +79,8 @@ def no_worse(name: str, score: Score, champion: Score | None, fair: bool) -> Che
 
 def same_space(model: Model, champion: Model) -> Check:
     kind, earlier = model.vocabulary.lexicon.kind, champion.vocabulary.lexicon.kind
-    if kind == "graph":
-        finding = "A graph's new vectors cannot be aligned with stored ones. Use `w2v promote`."
+    if not model.can_rotate:
+        finding = "Its new vectors cannot be aligned with stored ones. Use `w2v promote`."
         return Check("same_space", False, finding)
     if (model.dim, kind) == (champion.dim, earlier):
         return Check("same_space", True, f"It has the champion's {model.dim} dimensions.")

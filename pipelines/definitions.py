@@ -3,9 +3,9 @@
 import os
 from functools import partial
 
-from pipelines.graph.build import build_definitions
-from pipelines.project_file import default_target, load_project
-from pipelines.workspace import Workspace
+from pipelines.defs.build import build_definitions
+from pipelines.project.file import default_target, load_project
+from pipelines.workspace.folder import Workspace
 
 _workspace = Workspace.current()
 _target = os.environ.get("W2V_PROJECT", default_target())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from filelock import Timeout
 
-from pipelines.workspace import Workspace
+from pipelines.workspace.folder import Workspace
 from w2v.errors import UserError
 
 if TYPE_CHECKING:

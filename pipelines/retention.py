@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.recovery import leases
-from pipelines.results import Results
 from pipelines.run import CorpusRun
 from pipelines.tracking.registry import PATH, Registry
 from pipelines.tracking.runs import HELDOUT, MODEL_PATH, REMOVED, SCHEDULED, Runs
 from pipelines.tracking.store import Store, explained
-from pipelines.workspace import Workspace
+from pipelines.workspace.folder import Workspace
+from pipelines.workspace.results import Results
 from w2v.errors import UserError
-from w2v.files import PARTIAL, read_json, remove, write_json
+from w2v.io.files import PARTIAL, read_json, remove, write_json
 
 
 def disk_use(folder: Path) -> int:

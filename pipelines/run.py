@@ -1,27 +1,26 @@
 """One run on one corpus: its stages, joined to tracking, the champion and the report."""
 
 import shutil
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from evaluation.leaderboard import Leaderboard, leaderboard
-from evaluation.scores import SCORES_FILE
-from pipelines.cache import Stage, Summary, digest, is_whole
-from pipelines.champion import Verdict, judge
-from pipelines.project import CorpusSpec
-from pipelines.results import Results, VariantResult
-from pipelines.stages.base import CorpusStages, VariantStages
-from pipelines.stages.graphs import GraphStages
+from evaluation.score_files import SCORES_FILE
+from pipelines.project.spec import CorpusSpec
+from pipelines.promotion.champion import Verdict, judge
+from pipelines.stages.corpus import CorpusStages
 from pipelines.stages.report import build_report
-from pipelines.stages.words import SessionStages, TextStages
+from pipelines.stages.variant import VariantStages
 from pipelines.tracking import runs as tags
 from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import Runs
 from pipelines.tracking.store import Store
-from pipelines.workspace import Workspace
-from w2v.addresses import redact
+from pipelines.workspace.cache import Stage, Summary, digest, is_whole
+from pipelines.workspace.folder import Workspace
+from pipelines.workspace.results import Results, VariantResult
 from w2v.errors import UserError
-from w2v.files import replacing
+from w2v.io.addresses import redact
+from w2v.io.files import replacing
 from w2v.settings import unknown_name
 
 
@@ -36,19 +35,12 @@ class CorpusRun:
 
     @cached_property
     def stages(self) -> CorpusStages:
-        kind = (
-            GraphStages
-            if self.spec.options.triples
-            else SessionStages
-            if self.spec.settings.sessions
-            else TextStages
-        )
-        return kind(self.workspace, self.spec)
+        return CorpusStages(self.workspace, self.spec)
 
     @cached_property
     def variants(self) -> dict[str, VariantStages]:
         return {
-            name: self.stages.variant(variant, lambda: self.registry.champion_folder())
+            name: VariantStages(self.stages, variant, lambda: self.registry.champion_folder())
             for name, variant in self.spec.variants.items()
         }
 
@@ -67,7 +59,7 @@ class CorpusRun:
     @property
     def entries(self) -> list[str]:
         """The cache entries that it has come to use."""
-        return [stage.name for stage in self.stages.used] if "stages" in vars(self) else []
+        return self.stages.entries if "stages" in vars(self) else []
 
     def tracked(self, name: str) -> str:
         """The variant's MLflow run. It is trained and logged only as far as it has not been."""
@@ -119,8 +111,7 @@ class CorpusRun:
     def evaluated(self, name: str) -> Stage:
         stage = self.variants[name].evaluation
         self.runs.log_stage(self.tracked(name), stage, (SCORES_FILE,))
-        metric = self.spec.options.metric or self.stages.default_metric
-        self.store.log(self.tracked(name), tags={tags.METRIC: metric})
+        self.store.log(self.tracked(name), tags={tags.METRIC: self.stages.metric})
         return stage
 
     def recalibrated(self, name: str) -> Stage:
@@ -130,11 +121,11 @@ class CorpusRun:
 
     @cached_property
     def board(self) -> Leaderboard:
-        contestants = [variant.contestant for variant in self.variants.values()]
-        names = dict.fromkeys(name for contestant in contestants for name in contestant.scores)
+        candidates = [variant.candidate for variant in self.variants.values()]
+        names = dict.fromkeys(name for candidate in candidates for name in candidate.scores)
         if (metric := self.spec.options.metric) and metric not in names:
             raise UserError(unknown_name("`metric`", metric, names))
-        return leaderboard(contestants, metric or self.stages.default_metric)
+        return leaderboard(candidates, self.stages.metric)
 
     @property
     def best(self) -> VariantStages:
@@ -152,9 +143,9 @@ class CorpusRun:
                 self.registry,
                 best.model.folder,
                 run_id,
-                best.contestant,
+                best.candidate,
                 metric,
-                self.stages.scores,
+                partial(self.stages.scores, parts=["test"]),
             )
             if (earlier := self.verdict) and earlier.text == verdict.text:
                 verdict = earlier  # it has what was found when the model was promoted

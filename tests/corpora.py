@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from w2v.corpus.vocabulary import Vocabulary
-from w2v.model import Model, unit_rows
+from w2v.api import as_source
+from w2v.data.kind import kind_of, parse_corpus
+from w2v.data.vocabulary import Vocabulary
+from w2v.models.base import Model
+from w2v.models.families import make_plan, parse_variant
+from w2v.models.fitting import fit
+from w2v.vectors.search import unit_rows
 
 
 def planted_lines(lines=1500, clusters=6, size=10, length=8, seed=0):
@@ -45,3 +50,33 @@ def write_lines(path, lines):
 def model_of(words, vectors):
     vocabulary = Vocabulary(list(words), np.arange(len(words), 0, -1))
     return Model(vocabulary, {"inputs": np.asarray(vectors, np.float32)})
+
+
+def prepare(source, folder, **settings):
+    kind, parsed = parse_corpus(settings)
+    return kind.prepare(as_source(source), parsed, folder)
+
+
+def encode(source, folder, **settings):
+    kind, parsed = parse_corpus(settings)
+    return kind.encode(prepare(source, folder, **settings), parsed, folder / "corpus")
+
+
+def plan_of(vocabulary, **settings):
+    return make_plan(vocabulary, parse_variant(settings, kind_of(vocabulary)))
+
+
+def trained(lines, folder, corpus=None, **settings):
+    """A model, and the corpus with the parts that it did not see."""
+    corpus = encode(lines, folder, **{"holdout": 0.2} | (corpus or {"min_count": 2}))
+    settings = {"dim": 16, "epochs": 5, "threads": 1} | settings
+    return fit(corpus, plan_of(corpus.vocabulary, **settings)), corpus
+
+
+SESSIONS = {"sessions": {"session": "s", "item": "i", "time": "t"}}
+
+
+def write_sessions(path, sessions):
+    rows = (f"{n},{item},{n}\n" for n, session in enumerate(sessions) for item in session)
+    path.write_text("s,i,t\n" + "".join(rows))
+    return path

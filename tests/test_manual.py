@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipelines.project import Options
-from pipelines.project_file import load_project
+from pipelines.project.file import load_project
+from pipelines.project.spec import Options
 from tests.corpora import planted_lines, write_lines
 from tests.pipelines.conftest import Project
-from w2v.graphs.settings import GraphTraining
-from w2v.settings import CorpusSettings, Training
+from w2v.data.kind import corpus_setting_names
+from w2v.models.families import variant_setting_names
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -69,14 +69,9 @@ def test_examples_run(page, tmp_path):
 
 
 def test_every_setting_is_documented():
-    for page, kinds in {
-        "settings": (CorpusSettings, Options, Training),
-        "graphs": (GraphTraining,),
-    }.items():
-        text = (ROOT / f"docs/{page}.md").read_text()
-        assert [
-            name for kind in kinds for name in kind.model_fields if f"`{name}`" not in text
-        ] == []
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("settings", "graphs"))
+    names = [*corpus_setting_names(), *Options.model_fields, *variant_setting_names()]
+    assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_links_lead_somewhere():

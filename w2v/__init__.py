@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 from w2v.errors import UnknownWordError, UserError
 
 if TYPE_CHECKING:
-    from w2v.alignment import align
     from w2v.api import train
     from w2v.downsampling import DownsampledClassifier, recalibrate
-    from w2v.formats import load
-    from w2v.model import Model
+    from w2v.models.base import Model
+    from w2v.vectors.alignment import align
 
 __all__ = [
     "DownsampledClassifier",
@@ -26,9 +25,9 @@ __all__ = [
 # Imported on first use, so that a query does not wait for the training stack.
 _HOMES = {
     "DownsampledClassifier": "downsampling",
-    "Model": "model",
-    "align": "alignment",
-    "load": "formats",
+    "Model": "models.base",
+    "align": "vectors.alignment",
+    "load": "models.loading",
     "recalibrate": "downsampling",
     "train": "api",
 }

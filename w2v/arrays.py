@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
 BLOCK_CELLS = 1 << 22
+CACHE_LINE_FLOATS = 16
 
 
 def row_blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
@@ -15,3 +17,11 @@ def row_blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Itera
     step = max(1, cells // max(1, cells_per_row))
     for start in range(0, rows, step):
         yield slice(start, min(start + step, rows))
+
+
+def aligned_rows(rows: int, columns: int, multiple: int) -> Array:
+    """Zeros that start on a cache line, each row followed by padding up to a multiple."""
+    width = -(-columns // multiple) * multiple
+    memory = np.zeros(rows * width + CACHE_LINE_FLOATS, np.float32)
+    start = -memory.ctypes.data // 4 % CACHE_LINE_FLOATS
+    return memory[start : start + rows * width].reshape(rows, width)[:, :columns]

@@ -34,6 +34,11 @@ def placed(array: Array, card: str | None) -> Placed:
     return sys.modules["torch"].tensor(array, device=card) if card else array
 
 
+def beside(array: Array, other: Placed) -> Placed:
+    """`array`, placed where `other` is."""
+    return placed(array, None if functions(other) is np else other.device)
+
+
 def on_host(array: Placed) -> Array:
     return array if functions(array) is np else array.cpu().numpy()
 
@@ -55,9 +60,13 @@ def count_true(rows: Placed) -> Placed:
     return np.count_nonzero(rows) if functions(rows) is np else rows.sum(-1).cpu().numpy()
 
 
-def largest(values: Placed, count: int) -> Array:
-    """The places of the largest values, largest first."""
-    if functions(values) is not np:
-        return on_host(values.topk(count).indices)
-    best = np.argpartition(-values, count - 1)[:count]
-    return best[np.argsort(-values[best], kind="stable")]
+def largest(rows: Placed, count: int) -> tuple[Array, Array]:
+    """The places and the values of each row's largest, largest first. A short row gives fewer."""
+    count = min(count, rows.shape[1])
+    if functions(rows) is not np:
+        values, places = rows.topk(count)
+        return on_host(places), on_host(values)
+    places = np.argpartition(-rows, count - 1, axis=1)[:, :count]
+    order = np.argsort(-np.take_along_axis(rows, places, 1), axis=1, kind="stable")
+    places = np.take_along_axis(places, order, 1)
+    return places, np.take_along_axis(rows, places, 1)

@@ -5,9 +5,8 @@ import os
 import resource
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-import psutil
 
 from w2v.errors import UserError
 
@@ -36,6 +35,8 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
+    import psutil  # a served model does not have it
+
     limits = _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")
     return min([psutil.virtual_memory().available, *(limit for [limit] in limits)])
 
@@ -51,3 +52,15 @@ def require_memory(needed: float, free: float, place: str) -> None:
             f"Training needs {needed / 1e9:,.1f} GB of memory, but {place} has "
             f"{free / 1e9:,.1f} GB free. Lower `dim`, or raise `min_count`."
         )
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Sets torch's number of threads, and afterwards gives the user's own back."""
+    torch = sys.modules["torch"]
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from w2v.corpus.cleaning import import_tokenizer
+from w2v.data.cleaning import import_tokenizer
 from w2v.errors import UserError
-from w2v.formats import load
-from w2v.model import Model
+from w2v.models.base import Model
+from w2v.models.loading import load
 from w2v.settings import unknown_name
 
 TASKS = ("vector", "similar", "predict")

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from evaluation.calibration.analysis import BANDS, NAMES, NEGATIVES, Analysis
 from evaluation.drift import Drift
 from evaluation.leaderboard import LEGEND, Leaderboard, format_number
-from evaluation.recalibration import BANDS, NAMES, NEGATIVES, Analysis
+from evaluation.metrics import flattened
 from evaluation.report import word_map
 from evaluation.soundness import Check
-from w2v.model import Model
+from w2v.models.base import Model
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def render(report: Report) -> str:
     return environment.get_template("page.html").render(
         report=report,
         legend=LEGEND,
+        flattened=flattened,
         methods=NAMES,
         bands=BANDS,
         negatives=NEGATIVES,

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v.model import Model, unit_rows
+from w2v.models.base import Model
+from w2v.vectors.search import unit_rows
 
 WIDTH, HEIGHT = 1060, 620
 MAPPED = 300
@@ -24,7 +25,7 @@ class Point(NamedTuple):
 def word_map(model: Model) -> list[Point]:
     from sklearn.manifold import TSNE
 
-    is_large_text = model.vocabulary.lexicon.kind == "text" and len(model.words) > 2 * MAPPED
+    is_large_text = not model.kind.opaque and len(model.words) > 2 * MAPPED
     chosen = slice(SKIPPED * is_large_text, SKIPPED * is_large_text + MAPPED)
     words, vectors = model.words[chosen], unit_rows(model.vectors[chosen])
     if len(words) < 5 or model.dim < 2:

@@ -71,11 +71,11 @@ def print_leaderboard(board: "Leaderboard") -> None:
 
     rows = [
         [
-            contestant.name,
+            candidate.name,
             *(f"{cell.mark} {cell.value} {cell.spread}".strip() for cell in cells),
-            "" if contestant.seconds is None else f"{contestant.seconds:.1f}",
+            "" if candidate.seconds is None else f"{candidate.seconds:.1f}",
         ]
-        for contestant, cells in board.rows + board.baselines
+        for candidate, cells in board.rows + board.baselines
     ]
     print_table(["variant", *board.columns, "seconds"], rows)
     say(LEGEND, "dim")

@@ -12,7 +12,7 @@ from pipelines.cli.output import complain, print_json, print_leaderboard, say
 from w2v.errors import UserError
 
 if TYPE_CHECKING:
-    from pipelines.workspace import Workspace
+    from pipelines.workspace.folder import Workspace
 
 Target = Annotated[
     str | None,
@@ -25,7 +25,7 @@ Target = Annotated[
 def _workspace() -> "Workspace":
     """With the runs of dead processes ended."""
     from pipelines.recovery import recover
-    from pipelines.workspace import Workspace
+    from pipelines.workspace.folder import Workspace
 
     workspace = Workspace.current()
     recover(workspace)
@@ -33,7 +33,7 @@ def _workspace() -> "Workspace":
 
 
 def _trained_workspace() -> "Workspace":
-    from pipelines.results import Results
+    from pipelines.workspace.results import Results
 
     workspace = _workspace()
     if not Results(workspace).references():
@@ -52,19 +52,19 @@ def run(
 ) -> None:
     """Train, evaluate and compare. What is cached is not done again."""
     from pipelines.cli import summary
-    from pipelines.project_file import default_target, load_project, parse_overrides, remember
-    from pipelines.selection import for_cluster, with_variants
-    from w2v.training.workers import cluster_size
+    from pipelines.project.file import default_target, load_project, parse_overrides, remember
+    from pipelines.project.selection import for_cluster, with_variants
+    from w2v.training.distributed.workers import cluster_size
 
     if cluster_size() > 1:
-        from w2v.training.cluster import joined
+        from w2v.training.distributed.cluster import joined
     with joined() if cluster_size() > 1 else nullcontext(True) as leads:
         if not leads:
             return
         workspace, target = _workspace(), target or default_target()
         corpora = load_project(target, workspace, parse_overrides(assignments or []))
         corpora = for_cluster(with_variants(corpora, variant or []), cluster_size())
-        from pipelines.graph.execute import execute  # after the checks, since it takes seconds
+        from pipelines.defs.execute import execute  # after the checks, since it takes seconds
 
         records, failed = [], False
         for outcome in execute(workspace, corpora):
@@ -91,9 +91,9 @@ def ui(
     mlflow_port: int = 5000,
 ) -> None:
     """Start Dagster, with the schedules, and MLflow. Ctrl-C stops both."""
-    from pipelines.graph.build import build_definitions
-    from pipelines.project_file import absolute, load_project, remembered_target
-    from pipelines.servers import HOST, serve
+    from pipelines.cli.servers import HOST, serve
+    from pipelines.defs.build import build_definitions
+    from pipelines.project.file import absolute, load_project, remembered_target
     from pipelines.tracking.environment import ui_address
 
     workspace = _workspace()
@@ -110,10 +110,10 @@ def ui(
 
 def init(source: Annotated[str, Argument(help="A file, folder, glob or URL.")]) -> None:
     """Write a commented w2v.yaml for a source."""
-    from evaluation.datasets import is_named
-    from pipelines.project_file import PROJECT_FILE, template
-    from w2v.corpus.sources import find_files
-    from w2v.files import writing
+    from evaluation.tasks.datasets import is_named
+    from pipelines.project.file import PROJECT_FILE, template
+    from w2v.io.files import writing
+    from w2v.io.sources import find_files
 
     if Path(PROJECT_FILE).exists():
         raise UserError(f"{PROJECT_FILE} exists already. Edit it, or move it away first.")
@@ -131,7 +131,7 @@ def compare(
     ] = False,
 ) -> None:
     """Show the leaderboard of all runs on the latest data, from MLflow."""
-    from pipelines.comparison import compare_runs
+    from pipelines.tracking.comparison import compare_runs
 
     for name, board, hidden in compare_runs(_trained_workspace(), corpus, everything):
         say(f"\n{name}, ranked by {board.metric}", "bold")
@@ -150,8 +150,8 @@ def promote(
     version: Annotated[int | None, Option(min=1, help="Go to this registered version.")] = None,
 ) -> None:
     """Make a model the champion, or roll the champion back."""
-    from pipelines import champion
-    from pipelines.references import model_folder, variant_result
+    from pipelines.promotion import champion
+    from pipelines.promotion.references import model_folder, variant_result
     from pipelines.tracking.registry import Registry
     from pipelines.tracking.store import Store, explained
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from pipelines.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from w2v.model import Model
+    from w2v.models.base import Model
 
 Reference = Annotated[
     str | None,
@@ -23,8 +23,8 @@ LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
 
 
 def _open(reference: str | None) -> "Model":
-    from pipelines.references import open_model
-    from pipelines.workspace import Workspace
+    from pipelines.promotion.references import open_model
+    from pipelines.workspace.folder import Workspace
 
     return open_model(reference, Workspace.current())
 
@@ -61,9 +61,8 @@ def predict(
 ) -> None:
     """Show what is likely near these words, by recalibrated probability."""
     opened = _open(model)
-    kind, ranked = opened.vocabulary.lexicon.kind, opened.recommend(*words, k=k)
-    _print_ranked(opened, "distance" if kind == "graph" else "probability", ranked, ".4f")
-    if kind == "text":
+    _print_ranked(opened, opened.measure, opened.recommend(*words, k=k), ".4f")
+    if not opened.kind.opaque:  # the likeliest words of a text are stop words
         lift = opened.predict(words) / (opened.counts / opened.counts.sum())
         steady = lift[opened.counts >= min(LEAST_COUNT_FOR_LIFT, opened.counts[len(lift) // 2])]
         say()
@@ -80,9 +79,9 @@ def evaluate(
     """Score a model, or another tool's vectors, on similarity, analogy or synonym sets."""
     from math import isfinite
 
-    from evaluation.benchmark_files import read_benchmarks
-    from evaluation.benchmarks import Similarity
     from evaluation.leaderboard import format_number
+    from evaluation.tasks.benchmark_files import read_benchmarks
+    from evaluation.tasks.benchmarks import Similarity
 
     benchmarks, opened = read_benchmarks(files), _open(model)
     scores: list[dict[str, Any]] = []
@@ -142,7 +141,7 @@ def recalibrate(
     encoding: str = "utf-8",
 ) -> None:
     """Correct the predictions of any classifier that was trained on downsampled negatives."""
-    from evaluation.prediction_tables import recalibrate_table
+    from evaluation.calibration.prediction_tables import recalibrate_table
 
     recalibrate_table(table, column, negative_rate, output, encoding)
     say(f"Wrote {output}.")

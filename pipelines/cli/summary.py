@@ -4,7 +4,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from pipelines.cli.output import print_leaderboard, say
-from pipelines.sample import SHOWCASE
+from pipelines.project.sample import SHOWCASE
 
 if TYPE_CHECKING:
     from pipelines.run import CorpusRun

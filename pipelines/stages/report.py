@@ -4,9 +4,10 @@ from pathlib import Path
 
 from evaluation.leaderboard import Leaderboard
 from evaluation.report.page import Report, VariantSection, render
-from pipelines.cache import Summary
-from pipelines.champion import Verdict
-from pipelines.stages.base import CorpusStages, VariantStages, draw
+from pipelines.promotion.champion import Verdict
+from pipelines.stages.corpus import CorpusStages, draw
+from pipelines.stages.variant import VariantStages
+from pipelines.workspace.cache import Summary
 
 
 def build_report(
@@ -16,9 +17,7 @@ def build_report(
     board: Leaderboard,
     verdict: Verdict | None,
 ) -> Summary:
-    models = {
-        contestant.name: variants[contestant.name].load_model() for contestant, _ in board.rows
-    }
+    models = {candidate.name: variants[candidate.name].load_model() for candidate, _ in board.rows}
     draw(folder, "quality_against_time", board)
     draw(folder, "losses", {name: model.epochs for name, model in models.items()})
     best = next(iter(models))

@@ -2,7 +2,7 @@
 
 import os
 
-from w2v.addresses import redact
+from w2v.io.addresses import redact
 
 DEFAULT_PORT = 5000
 MLFLOW_ENVIRONMENT = {

@@ -8,7 +8,7 @@ from urllib.request import url2pathname
 
 from pipelines.tracking.store import Store
 from w2v.errors import UserError
-from w2v.files import replacing
+from w2v.io.files import replacing
 
 CHAMPION, PREVIOUS = "champion", "previous"
 # Tags of a version:
@@ -68,8 +68,8 @@ class Registry:
         version = self.client.create_model_version(self.name, source, run_id, tags | {PATH: path})
         return str(version.version)
 
-    def crown(self, number: str, by_hand: bool) -> None:
-        """The champion changes in one step, and only once its files are whole."""
+    def promote(self, number: str, by_hand: bool) -> None:
+        """Makes a version the champion, in one step, and only once its files are whole."""
         current = self.aliases().get(CHAMPION)
         if current and current != number:
             self.client.set_registered_model_alias(self.name, PREVIOUS, current)

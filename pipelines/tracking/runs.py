@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from evaluation.leaderboard import Contestant
-from evaluation.scores import SCORES_FILE, load_scores
-from pipelines.cache import Stage, digest
+from evaluation.leaderboard import Candidate
+from evaluation.score_files import SCORES_FILE, load_scores
 from pipelines.tracking.store import Store, explained
+from pipelines.workspace.cache import Stage, digest
 from w2v.errors import UserError
 
 MODEL_PATH = "model"
@@ -81,10 +81,10 @@ class Runs:
                 self.store.artifacts_of(run_id).log_artifact(str(stage.folder / name))
             self.store.log(run_id, stage.numbers, tags={tag: stage.key})
 
-    def contestant(self, run: Any, name: str) -> Contestant:
+    def candidate(self, run: Any, name: str) -> Candidate:
         with tempfile.TemporaryDirectory() as scratch:
             file = self.store.artifacts_of(run.info.run_id).download_artifacts(SCORES_FILE, scratch)
-            return Contestant(name, load_scores(Path(file)), run.data.metrics["training_seconds"])
+            return Candidate(name, load_scores(Path(file)), run.data.metrics["training_seconds"])
 
 
 def fail_runs_of(store: Store, owner: str) -> None:

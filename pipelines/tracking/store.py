@@ -15,10 +15,10 @@ from typing import Any
 
 import w2v
 from pipelines.tracking.environment import MLFLOW_ENVIRONMENT, remote_uri, ui_address
-from pipelines.workspace import Workspace
-from w2v.addresses import redact
+from pipelines.workspace.folder import Workspace
 from w2v.errors import UserError
-from w2v.files import replacing
+from w2v.io.addresses import redact
+from w2v.io.files import replacing
 from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
 
 os.environ.update(MLFLOW_ENVIRONMENT | dict(os.environ))  # MLflow reads these as it is imported

@@ -8,8 +8,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 import w2v
-from evaluation import datasets
-from evaluation.benchmark_files import read_benchmark
+from evaluation.tasks import datasets
+from evaluation.tasks.benchmark_files import read_benchmark
 from tests.corpora import model_of
 
 RANDOM = np.random.default_rng(0)

@@ -6,26 +6,17 @@ from scipy.stats import rankdata
 from sklearn.metrics import brier_score_loss, log_loss
 
 from evaluation import soundness
-from evaluation.calibration import calibration_measures
+from evaluation.calibration.analysis import analyse
+from evaluation.calibration.measures import calibration_measures
 from evaluation.drift import drift
-from evaluation.heldout import HeldOut
-from evaluation.language_model import histories, kneser_ney, next_word_scores
-from evaluation.recalibration import analyse
-from evaluation.sessions import baseline_scores
-from tests.corpora import model_of, planted_lines
-from w2v.api import prepare
-from w2v.pairs import draw_pairs
-from w2v.settings import CorpusSettings, Training
-from w2v.training.fitting import fit
-from w2v.training.plan import Plan
-
-
-def trained(lines, folder, **settings):
-    corpus_settings = CorpusSettings(tokenized=True, holdout=0.1, min_count=2)
-    prepared = prepare(lines, corpus_settings, folder)
-    corpus = prepared.encode(corpus_settings, folder / "corpus")
-    training = Training(**{"dim": 16, "epochs": 5, "threads": 1} | settings)
-    return fit(corpus, Plan.of(corpus.vocabulary, training)), HeldOut.of(prepared), corpus
+from evaluation.metrics import flattened
+from evaluation.tasks.heldout import HeldOut
+from evaluation.tasks.scoring import evaluate
+from tests.corpora import SESSIONS, model_of, planted_lines, trained, write_sessions
+from w2v.data.cleaning import Cleaner, Cleaning
+from w2v.data.questions import draw_pairs, histories
+from w2v.data.text.ngrams import kneser_ney
+from w2v.data.text.tokenising import tokenise_lists
 
 
 def skewed_clusters():
@@ -38,7 +29,7 @@ def skewed_clusters():
 def test_pairs_stay_within_lines_and_favour_near_words():
     ids = np.tile([*range(20), -1], 2000)
     pairs = draw_pairs(ids, np.ones(20), window=2, count=20_000)
-    distances = Counter(np.abs(pairs.words - pairs.neighbours).tolist())
+    distances = Counter(np.abs(pairs.contexts[:, 0] - pairs.targets).tolist())
     assert set(distances) == {1, 2}
     assert distances[1] / distances[2] == pytest.approx(2 * 19 / 18, rel=0.05)
 
@@ -47,30 +38,32 @@ def test_pairs_stay_within_lines_and_favour_near_words():
     "objective", ["negative_sampling", "sampled_logistic", "hierarchical_softmax"]
 )
 def test_scores_are_those_of_predict(tmp_path, objective):
-    model, heldout, _ = trained(skewed_clusters(), tmp_path, objective=objective)
-    table = np.array([model.predict(word) for word in model.words]) * np.exp(
-        heldout.log_keep(model)
-    )
+    model, corpus = trained(skewed_clusters(), tmp_path, objective=objective)
+    questions, log_keep = HeldOut.of(corpus, "test", model.vocabulary)
+    table = np.array([model.predict(word) for word in model.words]) * np.exp(log_keep)
     table /= table.sum(axis=1, keepdims=True)
-    places, firsts, seconds = heldout.known(model)
-    scores, ranks = heldout.score(model), rankdata(-table, axis=1)[firsts, seconds]
-    assert scores["heldout_mrr"].value == pytest.approx((1 / ranks).sum() / len(heldout), rel=1e-3)
-    assert scores["heldout_perplexity"].value == pytest.approx(
-        np.exp(-np.log(table[firsts, seconds]).mean()), rel=1e-3
-    )
-    assert scores["heldout_perplexity"].coverage == len(places) / len(heldout) < 0.95
-    assert soundness.beats_baseline("mrr", scores["heldout_mrr"], scores["unigram_mrr"]).passed
+    contexts, targets, _ = questions.only(questions.known)
+    scores, ranks = evaluate(model, corpus), rankdata(-table, axis=1)[contexts[:, 0], targets]
+    mrr, perplexity = scores["heldout_mrr"], scores["heldout_perplexity"]
+    assert mrr.value == pytest.approx((1 / ranks).sum() / len(questions.targets), rel=1e-3)
+    expected = np.exp(-np.log(table[contexts[:, 0], targets]).mean())
+    assert perplexity.value == pytest.approx(expected, rel=1e-3)
+    assert perplexity.coverage == questions.known.mean() < 0.95
+    unigram = model.counts * np.exp(log_keep)
+    expected = np.exp(-np.log(unigram[targets] / unigram.sum()).mean())
+    assert perplexity.baselines["unigram"].value == pytest.approx(expected, rel=1e-3)
+    assert soundness.beats_baseline(scores).passed
 
 
 @pytest.mark.parametrize("objective", ["negative_sampling", "nce"])
 def test_the_correction_calibrates_what_raw_scores_do_not(tmp_path, objective):
-    model, heldout, corpus = trained(skewed_clusters(), tmp_path, objective=objective, subsample=0)
-    analysis = analyse(model, heldout, corpus)
+    model, corpus = trained(skewed_clusters(), tmp_path, objective=objective, subsample=0)
+    analysis = analyse(model, corpus)
     raw, corrected, baseline = (
         analysis.measures["all"][m] for m in ("raw", "corrected", "baseline")
     )
     assert corrected["perplexity"] == pytest.approx(
-        heldout.score(model)["heldout_perplexity"].value, rel=1e-3
+        evaluate(model, corpus)["heldout_perplexity"].value, rel=1e-3
     )
     assert corrected["perplexity"] < min(raw["perplexity"], baseline["perplexity"])
     assert corrected["calibration_error"] < 0.01 < raw["calibration_error"]
@@ -103,28 +96,25 @@ def test_kneser_ney_is_a_distribution_for_any_history():
 
 
 def test_both_language_models_near_the_entropy_of_the_source(tmp_path):
-    model, _, corpus = trained(
-        planted_lines(5000), tmp_path, architecture="nnlm", batch_size=64, epochs=2
+    model, corpus = trained(
+        planted_lines(6000), tmp_path, architecture="nnlm", batch_size=64, epochs=2
     )
     truth = 60 ** (1 / 8) * 10 ** (
         7 / 8
     )  # the first word is free, and the rest keep to its cluster
-    for score in next_word_scores(model, corpus).values():
+    for score in flattened(evaluate(model, corpus)).values():
         assert truth * 0.97 < score.value < truth * 1.2
 
 
 def test_the_markov_baseline_learns_a_chain_and_popularity_does_not(tmp_path):
     lines = [[f"i{(start + step) % 100}" for step in range(4)] for start in range(300)]
-    _, _, corpus = trained(lines, tmp_path / "train", epochs=1)
-    asked = prepare(
-        [["i1", "i2"], ["i98", "i99"], ["i5", "new"], ["alone"]],
-        CorpusSettings(holdout=0),
-        tmp_path,
-    ).train
-    scores = baseline_scores(corpus, asked)
-    assert (
-        scores["markov_hit_rate_10"].value == scores["markov_ndcg_10"].value == pytest.approx(2 / 3)
-    )
+    asked = [["i1", "i2"], ["i98", "i99"], ["i5", "new"], ["alone"]]
+    file = write_sessions(tmp_path / "shop.csv", lines)
+    model, corpus = trained(file, tmp_path, SESSIONS | {"holdout": 0}, epochs=1)
+    tokenise_lists(asked, Cleaner(Cleaning()), corpus.folder / "test")
+    scores = flattened(evaluate(model, corpus))
+    assert scores["markov_hit_rate_10"].value == pytest.approx(2 / 3)
+    assert scores["markov_ndcg_10"].value == pytest.approx(2 / 3)
     assert scores["popularity_mrr_10"].value < 0.5
 
 

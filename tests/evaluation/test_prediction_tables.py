@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import w2v
-from evaluation.prediction_tables import recalibrate_table
+from evaluation.calibration.prediction_tables import recalibrate_table
 
 
 @pytest.mark.parametrize(

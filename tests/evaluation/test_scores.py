@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from evaluation.leaderboard import Contestant, leaderboard
-from evaluation.scores import Score, load_scores, save_scores
+from evaluation.leaderboard import Candidate, leaderboard
+from evaluation.metrics import Metric, Score, by_name, flat_metrics, with_baselines
+from evaluation.score_files import load_scores, save_scores
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=4000)
+MEAN = Metric("m")
 
 
 def width(interval):
@@ -14,17 +16,20 @@ def width(interval):
 
 
 def test_the_interval_of_a_mean_matches_the_closed_form():
-    assert width(Score(VALUES).interval) == pytest.approx(2 * 1.96 / np.sqrt(4000), rel=0.15)
+    assert width(Score(VALUES, MEAN).interval) == pytest.approx(2 * 1.96 / np.sqrt(4000), rel=0.15)
 
 
 def test_copies_within_a_group_add_no_certainty():
-    copied = Score(np.repeat(VALUES[:100], 40), groups=np.repeat(np.arange(100), 40))
-    assert copied.interval == pytest.approx(Score(VALUES[:100]).interval)
+    copied = Score(np.repeat(VALUES[:100], 40), MEAN, groups=np.repeat(np.arange(100), 40))
+    assert copied.interval == pytest.approx(Score(VALUES[:100], MEAN).interval)
 
 
 def test_spearman_with_ties_and_gaps_survives_saving(tmp_path):
     gold = (VALUES[:500] + RANDOM.normal(size=500)).round()
-    save_scores({"s": Score(np.append(VALUES[:499], np.nan), "spearman", gold)}, tmp_path / "s.npz")
+    save_scores(
+        {"s": Score(np.append(VALUES[:499], np.nan), Metric("s", statistic="spearman"), gold)},
+        tmp_path / "s.npz",
+    )
     score = load_scores(tmp_path / "s.npz")["s"]
     assert score.value == pytest.approx(spearmanr(VALUES[:499], gold[:499])[0])
     assert score.interval[0] < score.value < score.interval[1]
@@ -37,7 +42,7 @@ def test_the_leaderboard_tells_noise_from_a_small_steady_difference():
         "best": VALUES,
         "noisy": VALUES + noise - noise.mean() - 0.005,
     }
-    board = leaderboard([Contestant(name, {"m": Score(v)}) for name, v in scores.items()], "m")
+    board = leaderboard([Candidate(name, {"m": Score(v, MEAN)}) for name, v in scores.items()], "m")
     assert [(c.name, cells[0].mark) for c, cells in board.rows] == [
         ("best", "*"),
         ("steady", ""),
@@ -46,6 +51,37 @@ def test_the_leaderboard_tells_noise_from_a_small_steady_difference():
 
 
 def test_lower_perplexity_wins():
-    low, high = Score(VALUES, "perplexity"), Score(VALUES + 1, "perplexity")
-    assert low.merit > high.merit
+    low, high = (
+        Score(VALUES, Metric("p", statistic="perplexity")),
+        Score(VALUES + 1, Metric("p", statistic="perplexity")),
+    )
+    assert low.sort_key < high.sort_key
     assert low.lead_over(high)[0] > 0
+
+
+def test_validation_chooses_the_winner_and_the_test_is_only_shown(tmp_path):
+    def candidate(name, validation, test):
+        chance = {"chance": [Score(VALUES - 9, MEAN)]}
+        scores = by_name(
+            score
+            for part, shift in {"validation": validation, "test": test}.items()
+            for score in with_baselines([Score(VALUES + shift, MEAN)], chance, part)
+        )
+        save_scores(scores, tmp_path / "scores.npz")
+        return Candidate(name, load_scores(tmp_path / "scores.npz"))
+
+    board = leaderboard([candidate("lucky", 0, 5), candidate("chosen", 1, 0)], "m")
+    assert (board.metric, board.columns) == ("validation_m", ["validation_m", "m"])
+    assert [c.name for c, _ in board.rows + board.baselines] == [
+        "chosen",
+        "lucky",
+        "chance baseline",
+    ]
+    assert {"m", "chance_m", "chance_validation_m"} <= flat_metrics(board.rows[0][0].scores).keys()
+
+
+def test_a_name_does_not_decide_what_is_shown():
+    scores = by_name(
+        Score(VALUES, Metric(name)) for name in ("m", "ws_353_all", "popularity_pairs")
+    )
+    assert leaderboard([Candidate("a", scores)], "m").columns == list(scores)

@@ -12,7 +12,7 @@ from pipelines.cli.main import main
 from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import search_runs
 from pipelines.tracking.store import Store
-from pipelines.workspace import Workspace
+from pipelines.workspace.folder import Workspace
 from tests.corpora import planted_lines, write_lines
 
 PROJECT = """
@@ -59,7 +59,9 @@ class Project:
         file.write_text(file.read_text().replace(old, new))
 
     def add_data(self, seed, **options):
-        write_lines(self.folder / "data" / f"{seed}.txt", planted_lines(seed=seed, **options))
+        """Each later file brings a new cluster, so that a model of it is truly better."""
+        lines = planted_lines(seed=seed, **{"clusters": 6 + seed} | options)
+        write_lines(self.folder / "data" / f"{seed}.txt", lines)
 
     @property
     def registry(self):

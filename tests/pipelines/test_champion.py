@@ -8,8 +8,8 @@ import pytest
 
 import w2v
 from evaluation.drift import drift
-from pipelines.graph.build import build_definitions
-from pipelines.project_file import load_project
+from pipelines.defs.build import build_definitions
+from pipelines.project.file import load_project
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
 

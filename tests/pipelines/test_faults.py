@@ -15,9 +15,9 @@ import pytest
 
 import w2v
 from pipelines import recovery
-from pipelines.stages import words
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
+from w2v.data.text import preparation
 
 # Stops for good after its first checkpoint, so a signal finds it in training on any machine.
 PAUSING = """
@@ -107,7 +107,7 @@ def test_damaged_cache_entries_are_made_again(project, original):
 
 
 def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch):
-    tokenise = words.tokenise_file
+    tokenise = preparation.tokenise_file
 
     def tokenise_while_it_grows(file, *rest):
         tokens = tokenise(file, *rest)
@@ -115,7 +115,7 @@ def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch
         return tokens
 
     project.add_data(1)
-    monkeypatch.setattr(words, "tokenise_file", tokenise_while_it_grows)
+    monkeypatch.setattr(preparation, "tokenise_file", tokenise_while_it_grows)
     assert "1.txt changed while it was read" in project.w2v("run", status=1)
     assert len(list(project.workspace.root.glob("cache/file/*"))) == 1
 

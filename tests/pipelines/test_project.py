@@ -1,10 +1,10 @@
 import pytest
 
 import w2v
-from evaluation.benchmark_files import read_benchmark
-from pipelines.project_file import SAMPLE, load_project, parse_overrides
-from w2v.corpus.sources import single_file
-from w2v.training.plan import completed
+from evaluation.tasks.benchmark_files import read_benchmark
+from pipelines.project.file import SAMPLE, load_project, parse_overrides
+from w2v.io.sources import single_file
+from w2v.models.families import make_plan
 
 
 def load(empty, text, *assignments):
@@ -42,9 +42,9 @@ def test_a_variant_of_sessions_means_what_it_does_in_the_library(empty, own):
         empty, f"corpora: {{a: {{source: a.csv, sessions: {columns}}}}}\nvariants: {{v: {own}}}"
     )
     model = w2v.train(file, sessions=columns, **own)
-    assert completed(corpus.variants["v"].settings, model.vocabulary) == model.settings.changed(
-        engine="auto", device="auto"
-    )
+    assert make_plan(
+        model.vocabulary, corpus.variants["v"].settings
+    ).settings == model.settings.changed(engine="auto", device="auto")
     tuned = model.settings.architecture, model.settings.objective, model.settings.learning_rate
     assert (tuned == ("cbow", "sampled_softmax", 0.1)) == ("dim" in own)
 

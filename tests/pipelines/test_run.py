@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import w2v
-from pipelines.graph.build import build_definitions
-from pipelines.project_file import load_project
+from pipelines.defs.build import build_definitions
+from pipelines.project.file import load_project
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, stuttering_lines, write_lines
 from tests.w2v.engines.engines import TRITON, needs_triton

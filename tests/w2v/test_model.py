@@ -58,7 +58,7 @@ def test_saving_and_rotating_change_no_answer(model, tmp_path, settings):
 
 
 def test_a_model_of_format_version_1_opens():
-    model = w2v.load(Path(__file__).with_name("model-v1"))
+    model = w2v.load(Path(__file__).parents[1] / "version_1/phrases")
     assert model.predict("Salt").idxmax() == "pepper"
     assert model["New York"].shape == (4,)
 

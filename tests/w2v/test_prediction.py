@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.objectives import OBJECTIVES
+from w2v.engines.objectives import OBJECTIVES
 
 WORDS = 120
 

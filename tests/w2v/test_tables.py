@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v.corpus.vocabulary import Lexicon, Vocabulary
-from w2v.huffman import HuffmanTree
-from w2v.noise import noise_table
-from w2v.settings import Cleaning
+from w2v.data.cleaning import Cleaning
+from w2v.data.vocabulary import Lexicon, Vocabulary
+from w2v.sampling.huffman import HuffmanTree
+from w2v.sampling.noise import noise_table
 
 
 def random_counts(seed):

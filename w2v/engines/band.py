@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from w2v.arrays import Array
-from w2v.training.plan import Plan
+from w2v.engines.plan import WindowPlan
 
 SPAN = 16
 WIDEST_SIDE = 64  # a wider band is cut into parts, each a tile with noise of its own
@@ -32,7 +32,7 @@ class Band:
     wide_inputs: bool  # whether the inputs are the wider side, and not the targets
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
+    def of(cls, plan: WindowPlan) -> Self:
         """Skip-gram's pairs are symmetric, so its costlier rows take the narrow side."""
         skipgram = plan.settings.architecture == "skipgram"
         near, parts = SPAN + 2 * plan.window, 1
@@ -54,5 +54,5 @@ class Band:
         return radii.swapaxes(1, 2).copy() if self.wide_inputs else radii
 
 
-def tiles_in_flight(plan: Plan) -> int:
+def tiles_in_flight(plan: WindowPlan) -> int:
     return -(-plan.batch_size // SPAN)

@@ -4,12 +4,12 @@ import importlib
 import importlib.metadata
 import logging
 import os
+from typing import Any, TypeVar
 
 from w2v.engines.band import SPAN, tiles_in_flight
-from w2v.engines.base import Engine
+from w2v.engines.plan import WindowPlan
 from w2v.errors import UserError
 from w2v.resources import require_memory, usable_memory
-from w2v.training.plan import Plan
 
 TRITON_MOST_NEGATIVES = 128
 FEWEST_STEPS = 100
@@ -18,21 +18,21 @@ CORE_FLOPS = 5e10
 CARD_START_SECONDS = 4  # loading torch, CUDA and the compiled kernel
 STEP_SECONDS = {"triton": 1e-5, "torch": 1.5e-3}
 
+AnyPlan = TypeVar("AnyPlan", bound=WindowPlan)
 log = logging.getLogger(__name__)
 
 
-def engine_class(name: str) -> type[Engine]:
+def engine_class(name: str) -> Any:
     module = importlib.import_module(f"w2v.engines.{name}.engine")
-    kind: type[Engine] = getattr(module, f"{name.title()}Engine")
-    return kind
+    return getattr(module, f"{name.title()}Engine")
 
 
-def unsupported(engine: str, plan: Plan) -> str | None:
+def unsupported(engine: str, plan: WindowPlan) -> str | None:
     """The setting that this engine cannot honour, if there is one."""
     settings = plan.settings
     limits = {}
     if engine != "torch":
-        limits["architecture: nnlm"] = settings.architecture == "nnlm"
+        limits[f"architecture: {settings.architecture}"] = plan.torch_only
         limits["objective: softmax"] = plan.objective.outputs == "all"
     if engine == "numba":
         limits["batch_size"] = settings.batch_size is not None
@@ -42,7 +42,7 @@ def unsupported(engine: str, plan: Plan) -> str | None:
     return next((setting for setting, exceeded in limits.items() if exceeded), None)
 
 
-def choose_engine(plan: Plan) -> Plan:
+def choose_engine(plan: AnyPlan) -> AnyPlan:
     """The plan, with `device` and `engine` settled. If a faster choice fails, one line says why."""
     # A replica also keeps the weights of the last merge.
     copies = 1 if plan.settings.workers == 1 else 2 * plan.local_workers
@@ -69,7 +69,7 @@ def choose_engine(plan: Plan) -> Plan:
     raise UserError(f"{message} With {cure}, w2v takes what works." if named else message)
 
 
-def _candidates(plan: Plan) -> list[tuple[str, str]]:
+def _candidates(plan: WindowPlan) -> list[tuple[str, str]]:
     """Engines with their devices, fastest first."""
     engine, device = plan.settings.engine, plan.settings.device
     if engine == "numba":
@@ -93,12 +93,12 @@ def _candidates(plan: Plan) -> list[tuple[str, str]]:
     return [*candidates, (on_cpu, "cpu")]
 
 
-def _cpu_seconds(plan: Plan) -> float:
+def _cpu_seconds(plan: WindowPlan) -> float:
     cores = plan.threads * plan.settings.workers
     return plan.windows * plan.flops_per_window / (cores * CORE_FLOPS)
 
 
-def _card_seconds(engine: str, plan: Plan) -> float:
+def _card_seconds(engine: str, plan: WindowPlan) -> float:
     """A step holds few enough windows to take a card about the same time, whatever they are."""
     steps = plan.windows / (plan.batch_size * plan.settings.workers)
     return CARD_START_SECONDS + steps * STEP_SECONDS[engine]
@@ -117,7 +117,7 @@ def _is_interpreted() -> bool:
     return os.environ.get("TRITON_INTERPRET") == "1"
 
 
-def _checked(plan: Plan, engine: str, device: str) -> Plan:
+def _checked(plan: AnyPlan, engine: str, device: str) -> AnyPlan:
     """The plan for this engine and device. Raises what stands in its way."""
     if setting := unsupported(engine, plan):
         raise UserError(f"The {engine} engine cannot honour `{setting}`.")

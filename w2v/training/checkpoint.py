@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from w2v.arrays import Array
-from w2v.files import replacing
-from w2v.training.plan import Plan
+from w2v.engines.base import Plan
+from w2v.io.files import replacing
 
 VERSION = 2  # raise it when a run could no longer go on from an earlier one's checkpoint
 SHORTEST_INTERVAL = 2.0  # seconds

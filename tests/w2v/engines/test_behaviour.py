@@ -6,7 +6,7 @@ import pytest
 import w2v
 from tests.corpora import cluster_purity, planted_lines, skewed_lines, stuttering_lines
 from tests.w2v.engines.engines import CUDA, ENGINES, TRITON, cases, needs_triton
-from w2v.objectives import OBJECTIVES
+from w2v.engines.objectives import OBJECTIVES
 
 COMBINATIONS = [
     {"architecture": architecture, "objective": objective}

@@ -7,18 +7,17 @@ import pytest
 import torch
 
 import w2v
+from tests.corpora import plan_of
 from tests.w2v.engines.engines import CUDA, TRITON, needs_cuda, needs_triton
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.vocabulary import Vocabulary
 from w2v.engines import choice
 from w2v.engines.choice import choose_engine
 from w2v.engines.torch import devices
-from w2v.settings import Training
-from w2v.training.plan import Plan
 
 
 def chosen(words=10, count=100, **settings):
     vocabulary = Vocabulary([str(n) for n in range(words)], np.full(words, count))
-    return choose_engine(Plan.of(vocabulary, Training(**settings))).settings
+    return choose_engine(plan_of(vocabulary, **settings)).settings
 
 
 def test_a_small_job_stays_on_the_tuned_cpu_engine():
@@ -162,7 +161,9 @@ def test_it_trains_where_compiled_code_cannot_be_kept(tmp_path):
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
         "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
     }
-    program = "import w2v, evaluation.links; print(w2v.train([['a', 'b']] * 9, subsample=0).words)"
+    program = (
+        "import w2v.models.transe.distances; print(w2v.train([['a', 'b']] * 9, subsample=0).words)"
+    )
     output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | nowhere)
     assert output.strip() == b"['a', 'b']"
 

@@ -7,18 +7,15 @@ import sys
 import numpy as np
 import pytest
 
+from tests.corpora import plan_of
 from tests.w2v.engines.engines import ENGINES, cases
 from tests.w2v.engines.textbook import band_windows, expected_step, numba_tiles
-from w2v.corpus.ids import BREAK
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.ids import BREAK
+from w2v.data.vocabulary import Vocabulary
 from w2v.engines.band import SPAN
-from w2v.engines.choice import engine_class
+from w2v.engines.objectives import OBJECTIVES, Objective
 from w2v.engines.torch.devices import first_line
 from w2v.engines.torch.tiles import cut_into_tiles
-from w2v.objectives import OBJECTIVES, Objective
-from w2v.settings import Training
-from w2v.training.plan import Plan
-from w2v.training.weights import initial_weights
 
 # So few words make rows repeat in every tile, and the last ones lie deep in the tree.
 VOCABULARY = Vocabulary(
@@ -30,7 +27,7 @@ ARCHITECTURES = ("skipgram", "cbow")
 
 def step_numba(engine, plan, lines, ids):
     loss, pairs = engine.train(ids, (RATE, RATE), SEED)
-    return loss, pairs, numba_tiles(engine, plan, lines, SEED), engine.job.group
+    return loss, pairs, numba_tiles(engine, plan, lines, SEED), engine.setup.group
 
 
 def step_band(engine, plan, lines, ids):
@@ -48,15 +45,15 @@ def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: N
     lines = [random.integers(len(VOCABULARY), size=length).tolist() for length in lengths]
     batch = {} if place["engine"] == "numba" else {"batch_size": SPAN}
     settings = {"window": 3, "dim": 13, "subsample": 0, "threads": 1} | place | batch | settings
-    plan = Plan.of(VOCABULARY, Training(**settings))
-    kind = engine_class(place["engine"])
-    weights = initial_weights(plan, kind.row_multiple)
+    plan = plan_of(VOCABULARY, **settings)
+    weights = plan.initial_weights()
     for array in weights.values():
         array[...] = random.normal(size=array.shape) * 0.7 / plan.settings.dim**0.25
         array[...] = array.astype(np.float16)  # so that rounding seldom crosses the hinge
     prepare(weights)
     start = {name: array.astype(np.float64) for name, array in weights.items()}
-    engine, ids = kind(plan, weights), np.concatenate([[*line, BREAK] for line in lines])
+    ids = np.concatenate([[*line, BREAK] for line in lines])
+    engine = plan.engine(weights, ids)
     step = step_numba if place["engine"] == "numba" else step_band
     loss, pairs, batches, in_flight = step(engine, plan, lines, ids.astype(np.int32))
 

@@ -4,23 +4,22 @@ import numpy as np
 import pytest
 import torch
 
+from tests.corpora import plan_of
 from tests.w2v.engines.engines import needs_cuda
-from w2v.corpus.ids import BREAK
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.ids import BREAK
+from w2v.data.vocabulary import Vocabulary
 from w2v.engines.band import SPAN
 from w2v.engines.torch.feeds import ResidentIds, StreamedIds
 from w2v.engines.torch.tables import Tables
 from w2v.engines.torch.tiles import cut_into_tiles
-from w2v.settings import Training
-from w2v.training.plan import Plan
-from w2v.training.schedule import Schedule
+from w2v.sampling.schedule import Schedule
 
 VOCABULARY = Vocabulary(["a", "b", "c"], np.array([8100, 1600, 100]))
 pytestmark = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 
 
 def cut(ids, device, seed=0, **settings):
-    tables = Tables(Plan.of(VOCABULARY, Training(device=device, **{"subsample": 0} | settings)))
+    tables = Tables(plan_of(VOCABULARY, device=device, **{"subsample": 0} | settings))
     return cut_into_tiles(tables, tables.integers(np.array(ids)), seed)
 
 
@@ -58,7 +57,7 @@ def test_a_portion_that_subsampling_empties_has_no_tiles(device):
 def test_both_feeds_give_each_portion_its_chunks(device, feed):
     ids = np.arange(30_000, dtype=np.int32)
     ids[[1500, 9000, 9001, -1]] = BREAK
-    schedule = Schedule(Plan.of(VOCABULARY, Training(epochs=2)), ids, 8000, 1)
+    schedule = Schedule(plan_of(VOCABULARY, epochs=2), ids, 8000, 1)
     fetch, order = feed(schedule, torch.device(device)), schedule.portions(0) + schedule.portions(1)
     for portion, following in zip(order, [*order[1:], None], strict=True):
         assert fetch(portion).tolist() == schedule.gather(portion).tolist()

@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from w2v.engines.numba.layout import DRAWN_AHEAD
-from w2v.objectives import Loss
-from w2v.training.plan import SAFE_HITS
+from w2v.engines.objectives import Loss
+from w2v.engines.plan import SAFE_HITS
 
 
 class Window(NamedTuple):
@@ -122,7 +122,7 @@ def numba_tiles(engine, plan, lines, seed):
             state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
             yield state >> 32
 
-    random, group, tiles = draws(seed), engine.job.group, []
+    random, group, tiles = draws(seed), engine.setup.group, []
     for _ in range(sum(len(line) + 1 for line in lines) + 2 * DRAWN_AHEAD * plan.negatives):
         next(random)
     cbow = plan.settings.architecture == "cbow"

@@ -6,16 +6,13 @@ import numpy as np
 import pytest
 
 import w2v
-from tests.corpora import cluster_purity, planted_lines
+from tests.corpora import cluster_purity, plan_of, planted_lines
 from w2v import defaults
-from w2v.corpus.ids import BREAK
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.ids import BREAK
+from w2v.data.vocabulary import Vocabulary
 from w2v.engines.numba.engine import NumbaEngine
-from w2v.settings import Training
+from w2v.sampling.schedule import Schedule
 from w2v.training import checkpoint
-from w2v.training.plan import Plan
-from w2v.training.schedule import Schedule
-from w2v.training.weights import initial_weights
 
 SETTINGS = {"dim": 16, "epochs": 5, "subsample": 0, "threads": 1}
 
@@ -24,7 +21,7 @@ SETTINGS = {"dim": 16, "epochs": 5, "subsample": 0, "threads": 1}
 def test_each_token_is_trained_once_an_epoch_in_a_new_order(workers):
     ids = np.arange(50_000, dtype=np.int32)
     ids[[49_990, 49_993, 49_996, -1]] = BREAK  # one long line and three short ones
-    plan = Plan.of(Vocabulary(["a", "b"], np.array([2, 1])), Training(epochs=2, workers=workers))
+    plan = plan_of(Vocabulary(["a", "b"], np.array([2, 1])), epochs=2, workers=workers)
     schedules = [Schedule(plan, ids, 3000, 2, rank) for rank in range(workers)]
     epochs = [
         np.concatenate([s.gather(p) for r in rounds for s in schedules for p in s.portions(r)])
@@ -39,10 +36,10 @@ def test_each_token_is_trained_once_an_epoch_in_a_new_order(workers):
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
 def test_tiles_hold_as_many_pairs_as_the_windows_and_subsampling_give(window, architecture):
     vocabulary = Vocabulary(["a", "b"], np.array([50_000, 50_000]))
-    plan = Plan.of(
-        vocabulary, Training(window=window, architecture=architecture, subsample=0.05, dim=4)
+    plan = plan_of(
+        vocabulary, window=window, architecture=architecture, subsample=0.05, dim=4, engine="numba"
     )
-    engine = NumbaEngine(plan, initial_weights(plan, NumbaEngine.row_multiple))
+    engine = NumbaEngine(plan, plan.initial_weights())
     ids = np.array([0, 1] * 50_000 + [BREAK], np.int32)
     first, second = (engine.train(ids, (0.0, 0.0), seed)[1] for seed in (1, 2))
     assert first == pytest.approx(100_000 * (0.1**0.5 + 0.1) * plan.pairs_per_window, rel=0.03)

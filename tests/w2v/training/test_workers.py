@@ -8,7 +8,7 @@ import pytest
 
 import w2v
 from tests.corpora import cluster_purity, planted_lines, stuttering_lines
-from w2v.training.merging import merge_factors
+from w2v.engines.merging import merge_factors
 
 SETTINGS = {"dim": 16, "subsample": 0, "threads": 1, "workers": 2}
 
@@ -49,7 +49,11 @@ def test_a_dead_worker_fails_the_run_and_leaves_no_process(tmp_path):
         )
         while not list(tmp_path.glob("checkpoint-*")) and not run.done():
             time.sleep(0.1)
-        workers = [p for p in psutil.Process().children() if "w2v.training.replica" in p.cmdline()]
+        workers = [
+            p
+            for p in psutil.Process().children()
+            if "w2v.training.distributed.replica" in p.cmdline()
+        ]
         sockets = [c.laddr.ip for worker in workers for c in worker.net_connections()]
         next(worker for worker in workers if worker.cmdline()[-1] == "1").kill()
         with pytest.raises(w2v.UserError, match=r"Worker 1 failed.*SIGKILL"):

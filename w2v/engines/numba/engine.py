@@ -5,15 +5,16 @@ import threading
 import numpy as np
 
 from w2v.arrays import Array
-from w2v.corpus.ids import BREAK
+from w2v.data.ids import BREAK
+from w2v.data.kind import kind_of
 from w2v.engines.base import Engine
+from w2v.engines.merging import merge_factors
 from w2v.engines.numba.kernel import train_ids
-from w2v.engines.numba.layout import Job, Tile, new_tile
+from w2v.engines.numba.layout import Setup, Tile, new_tile
 from w2v.engines.numba.rows import REGISTER_FLOATS
-from w2v.huffman import NO_PATHS
-from w2v.subwords import NO_BAGS
-from w2v.training.merging import merge_factors
-from w2v.training.plan import Plan
+from w2v.engines.plan import WindowPlan
+from w2v.sampling.huffman import NO_PATHS
+from w2v.sampling.subwords import NO_BAGS
 
 # A negative is pushed away from all of a tile's inputs at once, and too large a push is noise.
 MOST_INPUTS = 13
@@ -24,12 +25,12 @@ PORTION_FLOPS = 2e9  # some tens of milliseconds, so that Ctrl-C is answered at 
 class NumbaEngine(Engine):
     row_multiple = REGISTER_FLOATS
 
-    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
+    def __init__(self, plan: WindowPlan, weights: dict[str, Array]) -> None:
         self.weights, self.threads = weights, plan.threads
         self.portion = max(1, int(PORTION_FLOPS / plan.flops_per_window))
-        self._baskets = plan.vocabulary.lexicon.kind == "baskets"
+        self._unordered = kind_of(plan.vocabulary).unordered
         self._hot = _hot_rows(plan)
-        self.job = _job(plan, weights, self._hot)
+        self.setup = _setup(plan, weights, self._hot)
         self._hot_rates = plan.hit_rates[1][self._hot]
         self._local, self._merging = threading.local(), threading.Lock()
         self.train(np.array([BREAK], np.int32), (0.0, 0.0), 0)  # compile before the clock starts
@@ -37,16 +38,16 @@ class NumbaEngine(Engine):
     @property
     def tile(self) -> Tile:
         if not hasattr(self._local, "tile"):
-            self._local.tile = new_tile(self.job)
+            self._local.tile = new_tile(self.setup)
         return self._local.tile
 
     def train(self, ids: Array, rates: tuple[float, float], seed: int) -> tuple[float, float]:
-        if self._baskets:
+        if self._unordered:
             ids = _shuffled_within_lines(ids, seed)
         shared = self.weights["outputs"][self._hot]
         own, before = self.tile.hot[:, : shared.shape[1]], shared.copy()
         own[:] = before
-        totals = train_ids(self.job, self.tile, ids, np.empty_like(ids), rates, np.uint64(seed))
+        totals = train_ids(self.setup, self.tile, ids, np.empty_like(ids), rates, np.uint64(seed))
         factors = merge_factors(len(ids) * self._hot_rates, self.threads)
         with self._merging, np.errstate(all="ignore"):  # the loop reports divergence
             shared += factors[:, None].astype(np.float32) * (own - before)
@@ -60,7 +61,7 @@ def _shuffled_within_lines(ids: Array, seed: int) -> Array:
     return ids[np.argsort(places)]
 
 
-def _windows_per_tile(plan: Plan) -> int:
+def _windows_per_tile(plan: WindowPlan) -> int:
     """Three windows that share their negatives touch a third as many random rows, and in skip-gram
     need a third less arithmetic. Wide windows put enough pairs on one negative as it is."""
     if not plan.objective.sampled:
@@ -68,14 +69,14 @@ def _windows_per_tile(plan: Plan) -> int:
     return 3 if plan.pairs_per_window <= 6 else 2 if plan.pairs_per_window <= 11 else 1
 
 
-def _hot_rows(plan: Plan) -> slice:
+def _hot_rows(plan: WindowPlan) -> slice:
     """The output rows that threads would fight over: the first words, or a tree's last nodes."""
     rows = plan.shapes["outputs"][0]
     count = min(HOT_ROWS, rows // 100) if plan.threads > 1 else 0
     return slice(rows - count, rows) if plan.tree else slice(0, count)
 
 
-def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
+def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
     settings, objective = plan.settings, plan.objective
     floats, table = np.zeros(0, np.float32), np.zeros((0, 0), np.int32)
     paths, bags = plan.tree.paths if plan.tree else NO_PATHS, plan.bags or NO_BAGS
@@ -84,7 +85,7 @@ def _job(plan: Plan, weights: dict[str, Array], hot: slice) -> Job:
     input_damping, output_damping = plan.damping(group * plan.threads)
     output_damping[hot] = plan.damping(group)[1][hot]  # no other thread touches a copy
     row_bytes = weights["inputs"].strides[0]
-    return Job(
+    return Setup(
         inputs=weights["inputs"].ctypes.data,
         outputs=weights["outputs"].ctypes.data,
         row_bytes=row_bytes,

@@ -21,8 +21,8 @@ from w2v.engines.numba.lanes import (
     store,
     total,
 )
-from w2v.engines.numba.layout import Job, Tile
-from w2v.objectives import Loss
+from w2v.engines.numba.layout import Setup, Tile
+from w2v.engines.objectives import Loss
 
 
 @inlined
@@ -33,11 +33,12 @@ def sigmoid_and_softplus(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def logistic(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
+def logistic(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+    """The loss of a score s with label y is softplus(s) - y s, so the step is y - sigmoid(s)."""
     loss = filled(0.0)
     for j in range(0, outputs, LANES):
         uses = filled(0.0)
-        for t in range(job.group):
+        for t in range(setup.group):
             uses = uses + tile.pairs[i, t] * load(tile.live[t], j)
         scores, labels = load(tile.scores[i], j), load(tile.labels, j)
         probability, softplus = sigmoid_and_softplus(scores)
@@ -47,7 +48,8 @@ def logistic(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
 
 
 @inlined
-def softmax(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
+def softmax(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+    """The loss is log Z - s(target), for Z = sum of exp(s). So the step is y - exp(s) / Z."""
     scores, steps, loss = tile.scores[i], tile.steps[i], 0.0
     peaks = load(scores, 0)
     for j in range(0, outputs, LANES):
@@ -56,7 +58,7 @@ def softmax(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
     peak, odds = largest(peaks), tile.output_steps[i]  # that row is free until the steps are known
     for j in range(0, outputs, LANES):
         store(odds, j, exp(load(scores, j) - peak))
-    for t in range(job.group):
+    for t in range(setup.group):
         if tile.pairs[i, t]:
             mass = filled(0.0)
             for j in range(0, outputs, LANES):
@@ -70,21 +72,25 @@ def softmax(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
 
 
 @inlined
-def pairwise(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
-    """BPR and hinge both penalise each negative by how far it scores above the target."""
+def pairwise(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+    """BPR and hinge both penalise each negative by how far it scores above the target.
+
+    For that lead d, BPR's penalty softplus(d) has the slope sigmoid(d), and the hinge's
+    max(0, d + margin) has 1 or 0. The negative steps down by the slope, and the target up.
+    """
     scores, steps, loss = tile.scores[i], tile.steps[i], filled(0.0)
     for j in range(0, outputs, LANES):
         store(steps, j, filled(0.0))
-    for t in range(job.group):
+    for t in range(setup.group):
         if tile.pairs[i, t]:
             pull = filled(0.0)
             for j in range(0, outputs, LANES):
                 negative = load(tile.live[t], j) * (1.0 - load(tile.labels, j))
                 lead = load(scores, j) - scores[t]
-                if job.loss == Loss.BPR:
+                if setup.loss == Loss.BPR:
                     slope, penalty = sigmoid_and_softplus(lead)
                 else:
-                    penalty = maximum(lead + job.margin, 0.0)
+                    penalty = maximum(lead + setup.margin, 0.0)
                     slope = above(penalty, 0.0)
                 store(steps, j, load(steps, j) - negative * slope)
                 pull, loss = pull + negative * slope, loss + negative * penalty
@@ -94,16 +100,16 @@ def pairwise(job: Job, tile: Tile, i: int, outputs: int) -> Lanes:
 
 
 @inlined
-def fill_steps(job: Job, tile: Tile, inputs: int, outputs: int) -> float:
+def fill_steps(setup: Setup, tile: Tile, inputs: int, outputs: int) -> float:
     """Returns the tile's loss."""
     loss = filled(0.0)
     for i in range(inputs):
-        if job.loss == Loss.LOGISTIC:
-            loss = loss + logistic(job, tile, i, outputs)
-        elif job.loss == Loss.SOFTMAX:
-            loss = loss + softmax(job, tile, i, outputs)
-        elif job.loss == Loss.BPR or job.loss == Loss.HINGE:
-            loss = loss + pairwise(job, tile, i, outputs)
+        if setup.loss == Loss.LOGISTIC:
+            loss = loss + logistic(setup, tile, i, outputs)
+        elif setup.loss == Loss.SOFTMAX:
+            loss = loss + softmax(setup, tile, i, outputs)
+        elif setup.loss == Loss.BPR or setup.loss == Loss.HINGE:
+            loss = loss + pairwise(setup, tile, i, outputs)
         else:
             raise NotImplementedError("The numba engine has no such loss.")
     return total(loss)

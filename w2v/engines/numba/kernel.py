@@ -3,11 +3,11 @@
 from numpy import float32, int64, uint64
 
 from w2v.arrays import Array
-from w2v.corpus.ids import BREAK
+from w2v.data.ids import BREAK
 from w2v.engines.numba.compiling import cached, inlined
 from w2v.engines.numba.gradients import fill_steps
 from w2v.engines.numba.lanes import LANES, load, store
-from w2v.engines.numba.layout import DRAWN_AHEAD, Job, Tile
+from w2v.engines.numba.layout import DRAWN_AHEAD, Setup, Tile
 from w2v.engines.numba.rows import add_weighted, dots, prefetch, set_weighted
 from w2v.engines.numba.windows import (
     mask_words,
@@ -32,26 +32,26 @@ def _below(limit: int, draw: uint64) -> int:
 
 
 @inlined
-def _subsample(job: Job, ids: Array, kept: Array, state: uint64) -> uint64:
+def _subsample(setup: Setup, ids: Array, kept: Array, state: uint64) -> uint64:
     count = 0
     for at in range(len(ids)):
         state, draw = _advance(state)
         kept[count] = ids[at]
-        count += (ids[at] == BREAK) | (draw <= job.keep[ids[at]])
+        count += (ids[at] == BREAK) | (draw <= setup.keep[ids[at]])
     return state
 
 
 @inlined
-def _draw_noise(job: Job, noise: Array, state: uint64) -> uint64:
-    for n in range(job.negatives):
+def _draw_noise(setup: Setup, noise: Array, state: uint64) -> uint64:
+    for n in range(setup.negatives):
         noise[0, n] = noise[DRAWN_AHEAD, n]  # these have been prefetched
     for row in range(1, DRAWN_AHEAD + 1):
-        for n in range(job.negatives):
+        for n in range(setup.negatives):
             state, draw = _advance(state)
-            slot = _below(len(job.alias), draw)
+            slot = _below(len(setup.alias), draw)
             state, draw = _advance(state)
-            own = draw < job.alias[slot, 0]
-            noise[row, n] = job.alias[slot, 1] + own * (slot - job.alias[slot, 1])
+            own = draw < setup.alias[slot, 0]
+            noise[row, n] = setup.alias[slot, 1] + own * (slot - setup.alias[slot, 1])
     return state
 
 
@@ -63,12 +63,16 @@ def _line_end(ids: Array, at: int) -> int:
 
 
 @inlined
-def _step(job: Job, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: float32) -> float:
+def _step(
+    setup: Setup, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: float32
+) -> float:
     """One gradient step on a filled tile; returns its loss. Every read comes before any write.
 
-    Prefetches are spread out, because a burst of them would stall.
+    A score is input . output. So an input moves by the sum of the outputs, each times its score's
+    step, and an output by the sum of the inputs likewise. Prefetches are spread out, because
+    a burst of them would stall.
     """
-    width, fetched = job.registers, 0
+    width, fetched = setup.registers, 0
     for i in range(inputs):
         first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
         tile.inputs[i] = tile.members[first] if count == 1 else tile.means[i]
@@ -83,7 +87,7 @@ def _step(job: Job, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: 
             scores = dots(tile.inputs[i], tile.outputs, j, width)
             store(tile.scores[i], j, scores + load(tile.offsets, j))
 
-    loss = fill_steps(job, tile, inputs, outputs)
+    loss = fill_steps(setup, tile, inputs, outputs)
     for i in range(inputs):
         for j in range(0, outputs, LANES):
             steps = load(tile.steps[i], j) * rate
@@ -97,9 +101,9 @@ def _step(job: Job, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: 
             prefetch(tile.upcoming[fetched], width)
             fetched += 1
         add_weighted(tile.outputs[j], tile.inputs, tile.output_steps[:, j], inputs, width)
-        if len(job.bias):
+        if len(setup.bias):
             for i in range(inputs):
-                job.bias[tile.output_rows[j]] += tile.output_steps[i, j]
+                setup.bias[tile.output_rows[j]] += tile.output_steps[i, j]
     for i in range(inputs):
         # Each member of a mean gets the mean's whole step, as in word2vec.c and fastText.
         for m in range(tile.first_member[i], tile.first_member[i + 1]):
@@ -109,57 +113,59 @@ def _step(job: Job, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: 
 
 @inlined
 def _train_line(
-    job: Job, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
+    setup: Setup, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
 ) -> uint64:
     # Skip-gram's windows are neighbours, to share inputs. CBOW's have none to share, and lie far
     # apart, so that a word does not meet the same negatives twice.
-    groups = -(-len(line) // job.group)
-    advance, stride = (1, groups) if job.averages else (job.group, 1)
+    groups = -(-len(line) // setup.group)
+    advance, stride = (1, groups) if setup.averages else (setup.group, 1)
     for first in range(0, groups * advance, advance):
-        windows = job.group
+        windows = setup.group
         while first + (windows - 1) * stride >= len(line):
             windows -= 1
         state, draw = _advance(state)
-        radius = 1 + _below(job.window, draw)
+        radius = 1 + _below(setup.window, draw)
         near, end = max(0, first - radius), min(len(line), first + windows + radius)
         while near < end:
-            if job.averages:
-                inputs, near = pick_means(job, tile, line, first, stride, windows, radius), end
+            if setup.averages:
+                inputs, near = pick_means(setup, tile, line, first, stride, windows, radius), end
             else:
                 rest = end - near  # wide windows take several tiles, each with its own negatives
-                size = min(job.most_inputs, (rest + 1) // 2) if rest > job.most_inputs else rest
-                inputs = pick_words(job, tile, line, near, size, first, windows, radius)
+                size = min(setup.most_inputs, (rest + 1) // 2) if rest > setup.most_inputs else rest
+                inputs = pick_words(setup, tile, line, near, size, first, windows, radius)
                 near += size
             if tile.drawn[0] == DRAWN_AHEAD:
-                state, tile.drawn[0] = _draw_noise(job, tile.noise, state), 0
+                state, tile.drawn[0] = _draw_noise(setup, tile.noise, state), 0
             noise, next_noise = tile.noise[tile.drawn[0]], tile.noise[tile.drawn[0] + 1]
             tile.drawn[0] += 1
-            if job.negatives:
-                outputs = pick_sampled(job, tile, line, first, stride, noise)
+            if setup.negatives:
+                outputs = pick_sampled(setup, tile, line, first, stride, noise)
             else:
-                outputs = pick_path(job, tile, line[first])
-            if job.masks_line:
-                mask_words(job, tile, whole_line)
+                outputs = pick_path(setup, tile, line[first])
+            if setup.masks_line:
+                mask_words(setup, tile, whole_line)
             upcoming = pick_upcoming(
-                job, tile, line, first + advance, stride, next_noise, near == end
+                setup, tile, line, first + advance, stride, next_noise, near == end
             )
-            tile.totals[0] += _step(job, tile, inputs, outputs, upcoming, rate)
+            tile.totals[0] += _step(setup, tile, inputs, outputs, upcoming, rate)
     return state
 
 
 @cached
 def train_ids(
-    job: Job, tile: Tile, ids: Array, kept: Array, rates: tuple[float, float], state: uint64
+    setup: Setup, tile: Tile, ids: Array, kept: Array, rates: tuple[float, float], state: uint64
 ) -> tuple[float, int]:
     """`ids` ends with a break and `kept` has its size. Returns the summed loss and the pairs."""
-    state = _subsample(job, ids, kept, state)
-    state = _draw_noise(job, tile.noise, state)
+    state = _subsample(setup, ids, kept, state)
+    state = _draw_noise(setup, tile.noise, state)
     tile.drawn[0], tile.totals[0], tile.totals[1] = 1, 0, 0
     start = kept_start = 0
     while start < len(ids):
         stop, kept_stop = _line_end(ids, start), _line_end(kept, kept_start)
         if kept_stop - kept_start > 1:
             rate = float32(rates[0] + (rates[1] - rates[0]) * start / len(ids))
-            state = _train_line(job, tile, kept[kept_start:kept_stop], ids[start:stop], rate, state)
+            state = _train_line(
+                setup, tile, kept[kept_start:kept_stop], ids[start:stop], rate, state
+            )
         start, kept_start = stop + 1, kept_stop + 1
     return tile.totals[0], int(tile.totals[1])

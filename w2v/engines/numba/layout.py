@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v.arrays import Array
+from w2v.arrays import Array, aligned_rows
 from w2v.engines.numba.lanes import LANES
 from w2v.engines.numba.rows import REGISTER_FLOATS
-from w2v.training.weights import aligned_rows
 
 DRAWN_AHEAD = 256  # tiles whose negatives are drawn in one go, so that table misses overlap
 
 
-class Job(NamedTuple):
+class Setup(NamedTuple):
     """A plan in plain numbers. Tables that an objective does not use are empty."""
 
     inputs: int  # addresses of the two matrices
@@ -76,14 +75,14 @@ class Tile(NamedTuple):
     scratch: Array  # owns the memory of `means` and `deltas`
 
 
-def new_tile(job: Job) -> Tile:
-    inputs = max(job.most_inputs, job.group)
-    members = (2 * job.window * job.group + inputs) * max(1, job.bag_rows.shape[1])
-    used = max(job.group + job.negatives, job.path_nodes.shape[1])
+def new_tile(setup: Setup) -> Tile:
+    inputs = max(setup.most_inputs, setup.group)
+    members = (2 * setup.window * setup.group + inputs) * max(1, setup.bag_rows.shape[1])
+    used = max(setup.group + setup.negatives, setup.path_nodes.shape[1])
     outputs = -(-used // LANES) * LANES
-    scratch = aligned_rows(2 * inputs, job.row_bytes // 4, REGISTER_FLOATS)
-    hot = aligned_rows(job.hot_rows, job.row_bytes // 4, REGISTER_FLOATS)
-    scratch_rows = scratch.ctypes.data + job.row_bytes * np.arange(2 * inputs)
+    scratch = aligned_rows(2 * inputs, setup.row_bytes // 4, REGISTER_FLOATS)
+    hot = aligned_rows(setup.hot_rows, setup.row_bytes // 4, REGISTER_FLOATS)
+    scratch_rows = scratch.ctypes.data + setup.row_bytes * np.arange(2 * inputs)
 
     def floats(*shape: int) -> Array:
         return aligned_rows(1, int(np.prod(shape)), 1).reshape(shape)
@@ -98,24 +97,24 @@ def new_tile(job: Job) -> Tile:
         means=scratch_rows[:inputs],
         deltas=scratch_rows[inputs:],
         output_rows=np.zeros(outputs, np.int64),
-        outputs=np.full(outputs, job.outputs, np.int64),
+        outputs=np.full(outputs, setup.outputs, np.int64),
         labels=floats(outputs),
         offsets=floats(outputs),
         damping=floats(outputs),
-        live=floats(job.group, outputs),
+        live=floats(setup.group, outputs),
         scores=floats(inputs, outputs),
         steps=floats(inputs, outputs),
         output_steps=floats(inputs, outputs),
-        noise=np.zeros((DRAWN_AHEAD + 1, job.negatives), np.int32),
+        noise=np.zeros((DRAWN_AHEAD + 1, setup.negatives), np.int32),
         drawn=np.zeros(1, np.int64),
         totals=np.zeros(2),
-        upcoming=np.zeros(2 * job.group + used, np.int64),
+        upcoming=np.zeros(2 * setup.group + used, np.int64),
         hot=hot,
-        hot_outputs=hot.ctypes.data - job.first_hot * job.row_bytes,
+        hot_outputs=hot.ctypes.data - setup.first_hot * setup.row_bytes,
         scratch=scratch,
     )
     tile.damping[:] = tile.member_damping[:] = 1
-    tile.labels[: job.group] = 1
-    tile.live[:, : job.group] = np.eye(job.group)
-    tile.live[:, job.group : job.group + job.negatives] = 1
+    tile.labels[: setup.group] = 1
+    tile.live[:, : setup.group] = np.eye(setup.group)
+    tile.live[:, setup.group : setup.group + setup.negatives] = 1
     return tile

@@ -9,33 +9,33 @@ from numpy import intp, uintp
 from w2v.arrays import Array
 from w2v.engines.numba.compiling import inlined
 from w2v.engines.numba.lanes import LANES, above, filled, lane_numbers, magnitude, store, total
-from w2v.engines.numba.layout import Job, Tile
+from w2v.engines.numba.layout import Setup, Tile
 from w2v.engines.numba.rows import prefetch
 
 
 @inlined
-def _add_members(job: Job, tile: Tile, at: int, word: int, share: float) -> int:
+def _add_members(setup: Setup, tile: Tile, at: int, word: int, share: float) -> int:
     """Lists the rows that stand for a word. Unsigned indices spare a check for negative ones."""
-    if len(job.bag_sizes) == 0:
-        _add_member(job, tile, uintp(at), uintp(word), share)
+    if len(setup.bag_sizes) == 0:
+        _add_member(setup, tile, uintp(at), uintp(word), share)
         return at + 1
-    size = job.bag_sizes[word]
+    size = setup.bag_sizes[word]
     for k in range(size):
-        _add_member(job, tile, uintp(at + k), uintp(job.bag_rows[word, k]), share / size)
+        _add_member(setup, tile, uintp(at + k), uintp(setup.bag_rows[word, k]), share / size)
     return at + size
 
 
 @inlined
-def _add_member(job: Job, tile: Tile, at: uintp, row: uintp, share: float) -> None:
-    tile.members[at] = job.inputs + intp(row) * job.row_bytes
+def _add_member(setup: Setup, tile: Tile, at: uintp, row: uintp, share: float) -> None:
+    tile.members[at] = setup.inputs + intp(row) * setup.row_bytes
     tile.member_shares[at] = share
-    if job.damped:
-        tile.member_damping[at] = job.input_damping[row]
+    if setup.damped:
+        tile.member_damping[at] = setup.input_damping[row]
 
 
 @inlined
 def pick_means(
-    job: Job, tile: Tile, line: Array, first: int, stride: int, windows: int, radius: int
+    setup: Setup, tile: Tile, line: Array, first: int, stride: int, windows: int, radius: int
 ) -> int:
     """CBOW. Returns the number of inputs."""
     members = 0
@@ -44,7 +44,7 @@ def pick_means(
         start, stop = max(0, centre - radius), min(len(line), centre + radius + 1)
         share = 1 / (stop - start - 1)
         for k in range(start, stop - 1):
-            members = _add_members(job, tile, members, line[uintp(k + (k >= centre))], share)
+            members = _add_members(setup, tile, members, line[uintp(k + (k >= centre))], share)
         store(tile.pairs[t], 0, above(0.5, magnitude(lane_numbers() - t)))
         tile.first_member[t + 1] = members
     tile.totals[1] += windows
@@ -53,14 +53,21 @@ def pick_means(
 
 @inlined
 def pick_words(
-    job: Job, tile: Tile, line: Array, start: int, size: int, first: int, windows: int, radius: int
+    setup: Setup,
+    tile: Tile,
+    line: Array,
+    start: int,
+    size: int,
+    first: int,
+    windows: int,
+    radius: int,
 ) -> int:
     """Skip-gram: `size` words from `start` on. Returns the number of inputs."""
     inputs = members = 0
     real, pairs = above(windows, lane_numbers()), filled(0.0)
     for near in range(start, start + size):
         if near != first or windows > 1:
-            members = _add_members(job, tile, members, line[uintp(near)], 1.0)
+            members = _add_members(setup, tile, members, line[uintp(near)], 1.0)
             distance = magnitude(lane_numbers() + (first - near))
             paired = real * above(distance, 0.0) * above(radius + 1, distance)
             store(tile.pairs[inputs], 0, paired)
@@ -71,56 +78,58 @@ def pick_words(
 
 
 @inlined
-def _output_address(job: Job, tile: Tile, row: int) -> int:
-    is_hot = uintp(row - job.first_hot) < uintp(job.hot_rows)
-    return (tile.hot_outputs if is_hot else job.outputs) + row * job.row_bytes
+def _output_address(setup: Setup, tile: Tile, row: int) -> int:
+    is_hot = uintp(row - setup.first_hot) < uintp(setup.hot_rows)
+    return (tile.hot_outputs if is_hot else setup.outputs) + row * setup.row_bytes
 
 
 @inlined
-def _set_output(job: Job, tile: Tile, place: int, word: int) -> None:
+def _set_output(setup: Setup, tile: Tile, place: int, word: int) -> None:
     j, row = uintp(place), uintp(word)
     tile.output_rows[j] = row
-    tile.outputs[j] = _output_address(job, tile, word)
-    if job.damped:
-        tile.damping[j] = job.output_damping[row]
-    if len(job.bias):
-        tile.offsets[j] = job.bias[row] - job.log_noise[row]
+    tile.outputs[j] = _output_address(setup, tile, word)
+    if setup.damped:
+        tile.damping[j] = setup.output_damping[row]
+    if len(setup.bias):
+        tile.offsets[j] = setup.bias[row] - setup.log_noise[row]
 
 
 @inlined
-def pick_sampled(job: Job, tile: Tile, line: Array, first: int, stride: int, noise: Array) -> int:
+def pick_sampled(
+    setup: Setup, tile: Tile, line: Array, first: int, stride: int, noise: Array
+) -> int:
     """Returns the number of outputs. Targets past the line's end pair with no input."""
-    for t in range(job.group):
-        _set_output(job, tile, t, line[min(first + t * stride, len(line) - 1)])
-    for n in range(job.negatives):
-        _set_output(job, tile, job.group + n, noise[n])
-        if job.masks_target:
-            for t in range(job.group):
-                tile.live[t, job.group + n] = noise[n] != tile.output_rows[t]
-    return job.group + job.negatives
+    for t in range(setup.group):
+        _set_output(setup, tile, t, line[min(first + t * stride, len(line) - 1)])
+    for n in range(setup.negatives):
+        _set_output(setup, tile, setup.group + n, noise[n])
+        if setup.masks_target:
+            for t in range(setup.group):
+                tile.live[t, setup.group + n] = noise[n] != tile.output_rows[t]
+    return setup.group + setup.negatives
 
 
 @inlined
-def mask_words(job: Job, tile: Tile, words: Array) -> None:
+def mask_words(setup: Setup, tile: Tile, words: Array) -> None:
     """No word among `words` serves as a negative."""
-    for j in range(job.group, job.group + job.negatives):
+    for j in range(setup.group, setup.group + setup.negatives):
         matches = 0
         for at in range(len(words)):
             matches += words[at] == tile.output_rows[j]
-        for t in range(job.group):
+        for t in range(setup.group):
             tile.live[t, j] *= matches == 0
 
 
 @inlined
-def pick_path(job: Job, tile: Tile, target: int) -> int:
+def pick_path(setup: Setup, tile: Tile, target: int) -> int:
     """Returns the number of outputs."""
     length, nodes, branches = (
-        job.path_lengths[target],
-        job.path_nodes[target],
-        job.path_branches[target],
+        setup.path_lengths[target],
+        setup.path_nodes[target],
+        setup.path_branches[target],
     )
     for j in range(length):
-        _set_output(job, tile, j, nodes[j])
+        _set_output(setup, tile, j, nodes[j])
         tile.labels[j] = branches[j]
     for j in range(0, length, LANES):
         store(tile.live[0], j, above(length - j, lane_numbers()))
@@ -129,26 +138,26 @@ def pick_path(job: Job, tile: Tile, target: int) -> int:
 
 @inlined
 def pick_upcoming(
-    job: Job, tile: Tile, line: Array, first: int, stride: int, noise: Array, moves_on: bool
+    setup: Setup, tile: Tile, line: Array, first: int, stride: int, noise: Array, moves_on: bool
 ) -> int:
     """Lists the rows that the tile at `first` will be the first to touch; returns their number."""
     count = 0
-    for n in range(job.negatives):
-        tile.upcoming[count] = _output_address(job, tile, noise[n])
+    for n in range(setup.negatives):
+        tile.upcoming[count] = _output_address(setup, tile, noise[n])
         count += 1
-    for t in range(job.group if moves_on else 0):
+    for t in range(setup.group if moves_on else 0):
         target = line[min(first + t * stride, len(line) - 1)]
-        entering = line[min(first + t * stride + job.window, len(line) - 1)]
-        tile.upcoming[count] = job.inputs + entering * job.row_bytes
+        entering = line[min(first + t * stride + setup.window, len(line) - 1)]
+        tile.upcoming[count] = setup.inputs + entering * setup.row_bytes
         count += 1
-        if job.negatives:
-            tile.upcoming[count] = _output_address(job, tile, target)
+        if setup.negatives:
+            tile.upcoming[count] = _output_address(setup, tile, target)
             count += 1
         else:
             later = line[min(first + 2, len(line) - 1)]
-            prefetch(intp(job.path_nodes[later].ctypes.data), 2)
-            prefetch(intp(job.path_branches[later].ctypes.data), 1)
-            for j in range(job.path_lengths[target] // 2):  # the upper half stays in the cache
-                tile.upcoming[count] = job.outputs + job.path_nodes[target, j] * job.row_bytes
+            prefetch(intp(setup.path_nodes[later].ctypes.data), 2)
+            prefetch(intp(setup.path_branches[later].ctypes.data), 1)
+            for j in range(setup.path_lengths[target] // 2):  # the upper half stays in the cache
+                tile.upcoming[count] = setup.outputs + setup.path_nodes[target, j] * setup.row_bytes
                 count += 1
     return count

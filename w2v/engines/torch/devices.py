@@ -6,10 +6,10 @@ import warnings
 
 import torch
 
+from w2v.engines.plan import WindowPlan
 from w2v.engines.torch.memory import free_memory, needed_memory
 from w2v.errors import UserError
 from w2v.resources import require_memory
-from w2v.training.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +62,12 @@ def card_or_cpu() -> str:
     return "cuda"
 
 
-def require_room(plan: Plan) -> None:
+def require_room(plan: WindowPlan) -> None:
     device = torch.device(plan.settings.device)
     require_memory(needed_memory(plan), free_memory(device), f"the device {device}")
 
 
-def require_time(plan: Plan) -> None:
+def require_time(plan: WindowPlan) -> None:
     """Refuses a full softmax that would exceed `max_hours`."""
     settings = plan.settings
     if settings.max_hours and (hours := _softmax_hours(plan)) > settings.max_hours:
@@ -79,7 +79,7 @@ def require_time(plan: Plan) -> None:
         )
 
 
-def _softmax_hours(plan: Plan) -> float:
+def _softmax_hours(plan: WindowPlan) -> float:
     """Times the output layer, which is nearly all of the work, on a few inputs."""
     (words, width), device = plan.shapes["outputs"], plan.settings.device
     sample = min(plan.batch_size, 256)

@@ -7,28 +7,26 @@ from torch import Tensor
 from torch.nn import functional
 
 from w2v.arrays import Array
-from w2v.engines.band import SPAN, tiles_in_flight
+from w2v.engines.band import tiles_in_flight
 from w2v.engines.base import Engine
+from w2v.engines.plan import WindowPlan
 from w2v.engines.torch import architectures
 from w2v.engines.torch.feeds import ResidentIds, StreamedIds
 from w2v.engines.torch.memory import ids_fit, portion_tokens
 from w2v.engines.torch.outputs import OUTPUTS
 from w2v.engines.torch.tables import Tables
 from w2v.engines.torch.tiles import Tiles, cut_into_tiles, stretches
-from w2v.training.plan import SAFE_HITS, Plan
-from w2v.training.schedule import Portion, Schedule
+from w2v.resources import torch_threads
+from w2v.sampling.schedule import Portion, Schedule
 
 
 class TorchEngine(Engine):
-    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
+    def __init__(self, plan: WindowPlan, weights: dict[str, Array]) -> None:
         self.plan, self.tables, self.portion = plan, Tables(plan), portion_tokens(plan)
         self.device, self.band = self.tables.device, self.tables.band
         if self.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats(self.device)
         self.weights = {name: torch.from_numpy(w).to(self.device) for name, w in weights.items()}
-
-    def host_weights(self) -> dict[str, Array]:
-        return {name: tensor.cpu().numpy() for name, tensor in self.weights.items()}
 
     def peak_device_bytes(self) -> int:
         if self.device.type == "mps":
@@ -40,12 +38,8 @@ class TorchEngine(Engine):
         return (ResidentIds if resident else StreamedIds)(schedule, self.device)
 
     def train(self, ids: Tensor, rates: tuple[float, float], seed: int) -> tuple[float, float]:
-        users_threads = torch.get_num_threads()
-        torch.set_num_threads(self.plan.threads)
-        try:
+        with torch_threads(self.plan.threads):
             totals = self.train_tiles(cut_into_tiles(self.tables, ids, seed), rates)
-        finally:
-            torch.set_num_threads(users_threads)
         loss, pairs = totals.cpu().double().sum(0).tolist()
         return loss, pairs
 
@@ -68,7 +62,7 @@ class TorchEngine(Engine):
         weights, tables = self.weights, self.tables
         words = stretches(tiles.words, tiles.input_starts, self.band.inputs)
         targets = stretches(tiles.words, tiles.target_starts, self.band.targets)
-        states = self._states(tiles, self._vectors(words))
+        states = self.states(tiles, self._vectors(words), rate)
         pick_outputs = OUTPUTS[self.plan.objective.outputs]
         rows, differentiate = pick_outputs(tables, tiles, targets, states.pairs)
 
@@ -86,11 +80,9 @@ class TorchEngine(Engine):
         self._step_outputs(rows, gradient, states.vectors)
         return torch.stack([loss, states.pairs.sum()])
 
-    def _states(self, tiles: Tiles, inputs: Tensor) -> architectures.States:
-        input_lines = stretches(tiles.lines, tiles.input_starts, self.band.inputs)
-        target_lines = stretches(tiles.lines, tiles.target_starts, self.band.targets)
-        if self.plan.settings.architecture == "nnlm":
-            return architectures.nnlm(inputs, input_lines, target_lines, self.weights)
+    def states(self, tiles: Tiles, inputs: Tensor, rate: float) -> architectures.States:
+        """`rate` is for an architecture that has weights of its own to step."""
+        input_lines, target_lines = tiles.lines_of_sides(self.band)
         radii = self.tables.radii.index_select(0, tiles.parts)
         radii *= target_lines[..., None] == input_lines[:, None]
         if tiles.shrinks is not None:
@@ -110,17 +102,13 @@ class TorchEngine(Engine):
         means = functional.embedding_bag(rows, self.weights["inputs"], starts, mode="mean")
         return means.unflatten(0, words.shape)
 
-    def _step_inputs(self, words: Tensor, gradients: dict[str, Tensor], rate: float) -> None:
-        rows, steps = words.ravel(), gradients.pop("inputs").flatten(0, 1)
+    def _step_inputs(self, words: Tensor, gradient: Tensor, rate: float) -> None:
+        rows, steps = words.ravel(), gradient.flatten(0, 1)
         if self.plan.bags:  # each member of a bag gets the bag's whole step
             rows, sizes = self._bags(words)
             steps = steps.repeat_interleave(sizes, 0, output_size=len(rows))
         steps *= -rate * self.tables.input_damping.index_select(0, rows)[:, None]
         self.weights["inputs"].index_add_(0, rows.long(), steps)  # long indices are far faster
-        for name, gradient in gradients.items():
-            # Every window hits these, and its state has as many active inputs as they have rows.
-            hits = SPAN * tiles_in_flight(self.plan) * max(1, len(self.weights["hidden"]) / 100)
-            self.weights[name].add_(gradient, alpha=-rate * min(1, SAFE_HITS / hits))
 
     def _step_outputs(self, rows: Tensor | None, moves: Tensor, states: Tensor) -> None:
         """`moves` is the gradient in the scores, times minus each output's rate."""

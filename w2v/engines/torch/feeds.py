@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from w2v.arrays import row_blocks
-from w2v.corpus.ids import BREAK
-from w2v.training.schedule import Portion, Schedule
+from w2v.data.ids import BREAK
+from w2v.sampling.schedule import Portion, Schedule
 
 
 class ResidentIds:

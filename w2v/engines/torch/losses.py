@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import relu, softplus
 
-from w2v.objectives import Loss
+from w2v.engines.objectives import Loss
 
 
 def pair_losses(

@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from w2v.engines.band import SPAN
+from w2v.engines.objectives import Loss
 from w2v.engines.torch.losses import pair_losses
 from w2v.engines.torch.tables import Tables
 from w2v.engines.torch.tiles import Tiles
-from w2v.objectives import Loss
 
 
 class Outputs(NamedTuple):

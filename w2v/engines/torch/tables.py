@@ -8,13 +8,13 @@ from torch import Tensor
 
 from w2v.arrays import Array
 from w2v.engines.band import SPAN, Band, tiles_in_flight
-from w2v.huffman import NO_PATHS
-from w2v.subwords import NO_BAGS
-from w2v.training.plan import Plan
+from w2v.engines.plan import WindowPlan
+from w2v.sampling.huffman import NO_PATHS
+from w2v.sampling.subwords import NO_BAGS
 
 
 class Tables:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: WindowPlan) -> None:
         self.plan, self.band, self.device = plan, Band.of(plan), torch.device(plan.settings.device)
         self.keep = self.floats(np.append(plan.keep, 0))  # the last is the break's
         self.radii = self.floats(self.band.radii(plan.window))

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from w2v.corpus.ids import BREAK
-from w2v.engines.band import PART, SPAN, WIDEST_SIDE
+from w2v.data.ids import BREAK
+from w2v.data.kind import kind_of
+from w2v.engines.band import PART, SPAN, WIDEST_SIDE, Band
 from w2v.engines.torch.tables import Draws, Tables
 
 
@@ -27,6 +28,11 @@ class Tiles(NamedTuple):
     def size(self) -> int:
         return len(self.noise)
 
+    def lines_of_sides(self, band: Band) -> tuple[Tensor, Tensor]:
+        """The line of each tile's inputs, and of its targets."""
+        inputs = stretches(self.lines, self.input_starts, band.inputs)
+        return inputs, stretches(self.lines, self.target_starts, band.targets)
+
     def batch(self, first: int, count: int) -> "Tiles":
         """The same text with only some of its tiles."""
         some: list[Any] = [None if each is None else each[first:][:count] for each in self[2:]]
@@ -44,7 +50,7 @@ def cut_into_tiles(tables: Tables, ids: Tensor, seed: int) -> Tiles:
     plan, band, draws = tables.plan, tables.band, Draws(tables, seed)
     all_lines = torch.cumsum(ids == BREAK, 0, dtype=torch.int32)
     kept = (draws.uniform(len(ids)) < tables.keep[ids]).nonzero()[:, 0]
-    if plan.vocabulary.lexicon.kind == "baskets":
+    if kind_of(plan.vocabulary).unordered:
         # A window over a freshly shuffled basket is a uniform sample of the whole basket.
         kept = kept[_keys(all_lines[kept], draws.below(2**31 - 1, len(kept))).argsort()]
     words, lines = ids[kept], all_lines[kept]

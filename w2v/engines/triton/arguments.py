@@ -7,7 +7,7 @@ from torch import Tensor
 from triton import next_power_of_2
 
 from w2v.engines.band import SPAN, Band
-from w2v.training.plan import Plan
+from w2v.engines.plan import WindowPlan
 
 TREE_LEVELS = 4  # of each target's path, in one block of outputs
 NEAR = 32  # input positions that CBOW gathers at a time
@@ -66,7 +66,7 @@ class Variant(NamedTuple):
     masks_session: bool
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
+    def of(cls, plan: WindowPlan) -> Self:
         band, settings, objective = Band.of(plan), plan.settings, plan.objective
         cbow, tree = settings.architecture == "cbow", plan.tree is not None
         states = SPAN if cbow else next_power_of_2(band.inputs)

@@ -3,24 +3,24 @@
 import numpy as np
 import torch
 
-from w2v.corpus.ids import BREAK
-from w2v.corpus.vocabulary import Vocabulary
+from w2v.data.ids import BREAK
+from w2v.data.vocabulary import Vocabulary
+from w2v.engines.plan import WindowPlan
 from w2v.engines.torch.engine import TorchEngine
 from w2v.engines.torch.tiles import cut_into_tiles
 from w2v.engines.triton.engine import TritonEngine
-from w2v.training.plan import Plan
 
 WORDS = 40
 LINES = (1, 3, 2, 37, 3, 9)  # their lengths
 TOLERANCE = 0.01  # half precision is good to about 0.001
 
 
-def check_kernel(plan: Plan) -> None:
+def check_kernel(plan: WindowPlan) -> None:
     if not (error := kernel_error(plan)) < TOLERANCE:
         raise ArithmeticError(f"its steps differ from the reference by {error:.1%}")
 
 
-def kernel_error(plan: Plan) -> float:
+def kernel_error(plan: WindowPlan) -> float:
     """The largest relative error in the loss and the steps, of the kernel that `plan` compiles."""
     counts = 1000 // np.arange(1, WORDS + 1)
     vocabulary = Vocabulary([f"w{word}" * (1 + word % 3) for word in range(WORDS)], counts)
@@ -29,7 +29,7 @@ def kernel_error(plan: Plan) -> float:
         settings = settings.changed(noise="unigram", noise_exponent=0.75)
     if plan.margin:  # rounding must not move a pair across the hinge
         settings = settings.changed(margin=10.0)
-    toy, random = Plan.of(vocabulary, settings), np.random.default_rng(0)
+    toy, random = plan.of(vocabulary, settings), np.random.default_rng(0)
     start = {
         name: random.standard_normal(shape, np.float32) * (0.5 / settings.dim**0.25)
         for name, shape in toy.shapes.items()

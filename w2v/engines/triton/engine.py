@@ -7,12 +7,12 @@ from torch import Tensor
 
 from w2v.arrays import Array
 from w2v.engines.band import tiles_in_flight
+from w2v.engines.plan import WindowPlan
 from w2v.engines.torch.engine import TorchEngine
 from w2v.engines.torch.tiles import Tiles, cut_into_tiles
 from w2v.engines.triton.arguments import FEWEST_COLUMNS, Lookups, Scratch, Variant, Weights
 from w2v.engines.triton.compiling import compile_kernel
 from w2v.engines.triton.kernel import train_tiles
-from w2v.training.plan import Plan
 
 WARPS = 8
 SHARED_BYTES = 1 << 16  # every card since sm_75 has as much
@@ -23,7 +23,7 @@ STEPS_PER_LAUNCH = 64
 class TritonEngine(TorchEngine):
     """It has one program for each tile of a batch, which bounds the windows in flight."""
 
-    def __init__(self, plan: Plan, weights: dict[str, Array]) -> None:
+    def __init__(self, plan: WindowPlan, weights: dict[str, Array]) -> None:
         super().__init__(plan, weights)
         self.programs, self.variant = tiles_in_flight(plan), Variant.of(plan)
         shape = self.programs * self.variant.states if self.variant.staged else 0, self.variant.dim

@@ -11,7 +11,7 @@ import math
 import triton
 import triton.language as tl
 
-from w2v.objectives import Loss
+from w2v.engines.objectives import Loss
 
 LOGISTIC = tl.constexpr(int(Loss.LOGISTIC))
 SOFTMAX = tl.constexpr(int(Loss.SOFTMAX))

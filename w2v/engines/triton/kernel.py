@@ -54,6 +54,7 @@ def _step(
     """Trains a tile's states against a block of outputs.
 
     The outputs are the targets and then the noise, or a few levels of every target's path.
+    Scores are x @ y.T, so for moves M the states x step by M @ y and the outputs y by M.T @ x.
     """
     slots = tl.arange(0, V.outputs)
     target_places = slots % SPAN if V.tree else tl.minimum(slots, V.targets - 1)

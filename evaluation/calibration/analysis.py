@@ -1,0 +1,185 @@
+"""Can a model's probabilities be trusted? Raw scores against corrected ones, on the test part.
+
+Two questions are put. Which word is the neighbour, or the next item? That gives perplexity. Is this
+answer real, among 50 drawn from the noise for each real one? That gives log loss, Brier score and
+calibration error.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import expit
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+
+from evaluation.calibration.measures import calibration_measures, reliability
+from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
+from evaluation.tasks.heldout import HeldOut
+from evaluation.tasks.ranking import log_normalisers
+from w2v.arrays import Array
+from w2v.data.corpus import Corpus
+from w2v.models.base import Model
+from w2v.models.correction import CLOSED_FORM, log_softmax
+from w2v.placement import on_host, placed
+
+NEGATIVES = 50
+FEWEST_PAIRS = 100
+BANDS = (
+    "frequent",
+    "middling",
+    "rare",
+)  # by the last given word; each holds about a third of the pairs
+NAMES = {
+    "baseline": "Word frequency alone",
+    "raw": "Raw scores",
+    "closed_form": "Closed form",
+    "platt": "Platt",
+    "isotonic": "Isotonic",
+    "corrected": "What predict gives",
+}
+
+
+class Analysis(BaseModel):
+    measures: dict[str, dict[str, dict[str, float]]] = {}  # band or "all", then method, then name
+    reliability: dict[str, dict[str, list[float]]] = {}
+    normaliser: dict[str, float] = {}  # percentiles; 1 is exact
+    pmi: PmiAgreement | None = None
+    advice: str
+
+    def metrics(self) -> dict[str, float]:
+        metrics = {
+            f"{name}_{method}" if band == "all" else f"{band}_words/{name}_{method}": value
+            for band, methods in self.measures.items()
+            for method, measures in methods.items()
+            for name, value in measures.items()
+        }
+        metrics |= {f"normaliser_{name}": value for name, value in self.normaliser.items()}
+        if self.pmi:
+            metrics |= {"pmi_correlation": self.pmi.correlation, "pmi_slope": self.pmi.slope}
+        return metrics
+
+
+@dataclass
+class _Trials:
+    """Each known pair, in column 0, with its noise words. `odds` are logits of being real."""
+
+    odds: dict[str, Array]
+    losses: dict[str, Array]  # negative log-likelihoods
+    log_normalisers: Array
+
+
+def _run_trials(model: Model, held_out: HeldOut) -> _Trials:
+    predictor, asked = model.predictor, held_out.questions.known
+    log_unigram = log_softmax(np.log(model.counts) + held_out.log_keep)
+    log_q = model.weights.get("log_noise", log_unigram)
+    noise = np.random.default_rng(0).choice(len(log_q), (len(asked), NEGATIVES), p=np.exp(log_q))
+    log_kq, log_keep = np.log(NEGATIVES) + log_q, placed(held_out.log_keep, model.card)
+    corrections = {"closed_form": CLOSED_FORM, "corrected": model.correction}
+    if model.correction == CLOSED_FORM:
+        del corrections["corrected"]
+    odds = {method: np.zeros((len(asked), 1 + NEGATIVES)) for method in ("raw", *corrections)}
+    losses = {method: np.zeros(len(asked)) for method in ("baseline", "raw", *corrections)}
+    normalisers = np.zeros(len(asked))
+    for places, contexts, rows, targets in held_out.blocks(asked):
+        scores = predictor.raw_scores(predictor.states(contexts))
+        words = np.column_stack([targets, noise[places]])
+        for method, correction in corrections.items():
+            logits = predictor.logits(scores, contexts, correction)
+            logits += log_keep
+            log_p = on_host(logits[rows[:, None], words])
+            log_z = log_normalisers(logits)[rows]
+            log_p = log_p - log_z[:, None]
+            odds[method][places], losses[method][places] = log_p - log_kq[words], -log_p[:, 0]
+            if method == "closed_form":
+                normalisers[places] = log_z
+        raw = on_host(scores[rows[:, None], words])
+        odds["raw"][places] = raw - predictor.training_offsets[words]
+        losses["raw"][places] = log_normalisers(scores)[rows] - raw[:, 0]
+        losses["baseline"][places] = -log_unigram[targets]
+    # The closed form is exact at s + log k + log q, for the text at the training rate.
+    rates = np.exp(predictor.log_frequencies + held_out.log_keep - predictor.log_keep).sum()
+    odds.setdefault("corrected", odds["closed_form"])
+    losses.setdefault("corrected", losses["closed_form"])
+    return _Trials(
+        {method: values[asked] for method, values in odds.items()},
+        {method: values[asked] for method, values in losses.items()},
+        normalisers[asked] + np.log(predictor.normalising_constant / rates),
+    )
+
+
+def _cross_fitted(raw: Array, outcomes: Array, halves: Array) -> dict[str, Array]:
+    """Each half is scored by what was fitted on the other."""
+    fitted = {"platt": np.zeros(raw.shape), "isotonic": np.zeros(raw.shape)}
+    for half in (halves, ~halves):
+        x, y, asked = raw[~half].ravel(), outcomes[~half].ravel(), raw[half].ravel()
+        platt = LogisticRegression(C=1e6, solver="newton-cholesky").fit(x[:, None], y)
+        isotonic = IsotonicRegression(out_of_bounds="clip").fit(x, y)
+        fitted["platt"][half] = platt.predict_proba(asked[:, None])[:, 1].reshape(-1, raw.shape[1])
+        fitted["isotonic"][half] = isotonic.predict(asked).reshape(-1, raw.shape[1])
+    return fitted
+
+
+def analyse(model: Model, corpus: Corpus) -> Analysis:
+    """Measures on the test part, which nothing was fitted to."""
+    if model.predictor is None or model.task != model.kind.task:
+        return Analysis(
+            advice="This model's scores have no correction to check: see its evaluation."
+        )
+    held_out = HeldOut.of(corpus, "test", model.vocabulary)
+    firsts = held_out.questions.contexts[held_out.questions.known, -1]
+    if len(firsts) < FEWEST_PAIRS:
+        return Analysis(
+            advice="Too little is held out to check the probabilities: raise `holdout`."
+        )
+    trials = _run_trials(model, held_out)
+    outcomes = np.broadcast_to(np.arange(1 + NEGATIVES) == 0, trials.odds["raw"].shape)
+    probabilities = {
+        "baseline": np.full(outcomes.shape, 1 / (1 + NEGATIVES)),
+        **{method: expit(odds) for method, odds in trials.odds.items()},
+        **_cross_fitted(trials.odds["raw"], outcomes, np.arange(len(firsts)) < len(firsts) // 2),
+    }
+    thirds = np.array_split(np.argsort(firsts, kind="stable"), len(BANDS))
+    measures: dict[str, dict[str, dict[str, float]]] = {}
+    for band, rows in {
+        "all": np.arange(len(firsts)),
+        **dict(zip(BANDS, thirds, strict=True)),
+    }.items():
+        measures[band] = {
+            method: calibration_measures(
+                probabilities[method][rows].ravel(), outcomes[rows].ravel()
+            )
+            for method in NAMES
+        }
+        for method, losses in trials.losses.items():
+            measures[band][method]["perplexity"] = float(np.exp(min(700, losses[rows].mean())))
+    percentiles = np.exp(np.minimum(np.percentile(trials.log_normalisers, [5, 50, 95]), 700))
+    return Analysis(
+        measures=measures,
+        reliability={
+            method: reliability(probabilities[method].ravel(), outcomes.ravel())
+            for method in ("raw", "corrected", "platt", "isotonic")
+        },
+        normaliser=dict(zip(("p5", "median", "p95"), percentiles.tolist(), strict=True)),
+        pmi=pmi_agreement(model, corpus),
+        advice=_advice(measures["all"], fitted=model.correction != CLOSED_FORM),
+    )
+
+
+def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
+    corrected, baseline, raw = (measures[m]["perplexity"] for m in ("corrected", "baseline", "raw"))
+    if corrected >= baseline:
+        return (
+            "Use this model for similarity only: even corrected, its perplexity of "
+            f"{corrected:,.0f} is no better than word frequency alone ({baseline:,.0f}). "
+            "It needs more text."
+        )
+    advice = (
+        f"Use `predict`, which applies the {'fitted' if fitted else 'closed-form'} correction: "
+        f"perplexity is {corrected:,.0f}, against {raw:,.0f} for raw scores and {baseline:,.0f} "
+        "for word frequency alone."
+    )
+    best = min(("platt", "isotonic"), key=lambda method: measures[method]["log_loss"])
+    if measures[best]["log_loss"] < 0.98 * measures["corrected"]["log_loss"]:
+        advice += f" To tell real pairs from noise, {NAMES[best]} scaling does better still."
+    return advice

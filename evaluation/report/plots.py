@@ -1,0 +1,113 @@
+"""The plots, as PNG bytes. Words are never drawn here: a browser has the fonts for them."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from evaluation.calibration.analysis import NAMES, NEGATIVES
+from evaluation.calibration.pmi import PmiAgreement
+from evaluation.leaderboard import Leaderboard
+from w2v.arrays import Array
+
+STYLE: Any = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+    "legend.frameon": False,
+}
+P = ParamSpec("P")
+
+
+def _plot(draw: Callable[Concatenate[Any, P], None]) -> Callable[P, bytes]:
+    @wraps(draw)
+    def render(*args: P.args, **kwargs: P.kwargs) -> bytes:
+        with matplotlib.rc_context(STYLE):
+            figure, image = Figure(figsize=(5, 3.4), dpi=110), io.BytesIO()
+            figure.subplots_adjust(left=0.15, right=0.96, bottom=0.15, top=0.91)
+            axes = figure.subplots()
+            draw(axes, *args, **kwargs)
+            if axes.get_legend_handles_labels()[1]:
+                axes.legend(fontsize=8)
+            figure.savefig(image, format="png")
+        return image.getvalue()
+
+    return render
+
+
+def _by_rank(axes: Any, values: Array, label: str = "") -> None:
+    ranks = np.unique(np.geomspace(1, len(values), 400).round().astype(int))
+    axes.plot(ranks, values[ranks - 1], label=label)
+    axes.set(xscale="log", xlabel="rank by frequency")
+
+
+@_plot
+def frequencies(axes: Any, counts: Array) -> None:
+    _by_rank(axes, counts)
+    axes.set(yscale="log", ylabel="occurrences", title="Frequency")
+
+
+@_plot
+def subsampling(axes: Any, keep: Array) -> None:
+    _by_rank(axes, keep)
+    axes.set(ylim=(0, 1.05), ylabel="share of occurrences kept", title="Subsampling")
+
+
+@_plot
+def noise(axes: Any, probabilities: Array, frequencies: Array) -> None:
+    _by_rank(axes, probabilities, "noise")
+    _by_rank(axes, frequencies, "subsampled text")
+    axes.set(yscale="log", ylabel="probability", title="Noise distribution")
+
+
+@_plot
+def code_lengths(axes: Any, lengths: Array) -> None:
+    _by_rank(axes, lengths)
+    axes.set(ylabel="branches from the root", title="Huffman code lengths")
+
+
+@_plot
+def losses(axes: Any, histories: dict[str, list[dict[str, float]]]) -> None:
+    for name, epochs in histories.items():
+        axes.plot([e["epoch"] for e in epochs], [e["loss"] for e in epochs], ".-", label=name)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="epoch", ylabel="loss per pair", title="Training loss")
+
+
+@_plot
+def quality_against_time(axes: Any, board: Leaderboard) -> None:
+    for candidate, _ in board.rows:
+        if (score := candidate.scores.get(board.metric)) and np.isfinite(score.value):
+            [point] = axes.plot(candidate.seconds, score.value, "o", label=candidate.name)
+            axes.vlines(candidate.seconds, *score.interval, color=point.get_color())
+    axes.set_xlim(0, 1.4 * max(candidate.seconds or 0 for candidate, _ in board.rows))
+    axes.set(xlabel="seconds of training", ylabel=board.metric, title="Quality against time")
+
+
+@_plot
+def reliability(axes: Any, curves: dict[str, dict[str, list[float]]]) -> None:
+    axes.plot([1e-4, 1], [1e-4, 1], ":", color="grey")
+    for method, curve in curves.items():
+        axes.plot(curve["predicted"], curve["observed"], ".-", label=NAMES[method])
+    axes.set(xscale="log", yscale="log", xlim=(1e-4, 1), ylim=(1e-4, 1))
+    axes.set(xlabel="predicted probability", ylabel="share that was real")
+    axes.set(title=f"Reliability, at {NEGATIVES} noise pairs for each real one")
+
+
+@_plot
+def pmi(axes: Any, agreement: PmiAgreement) -> None:
+    axes.scatter(agreement.counted, agreement.learnt, s=6, alpha=0.5)
+    axes.axline((0, 0), slope=1, linestyle=":", color="grey")
+    axes.set(xlabel="counted log p(c | w) / q(c)", ylabel="learnt")
+    axes.set(title=f"Scores against counts (correlation {agreement.correlation:.2f})")
+
+
+@_plot
+def head_probabilities(axes: Any, probabilities: Array) -> None:
+    axes.bar(np.arange(1, len(probabilities) + 1), np.sort(probabilities))
+    axes.set(ylim=(0, 1), xlabel="relation", ylabel="share of heads replaced", title="Corruption")

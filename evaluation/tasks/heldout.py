@@ -1,0 +1,72 @@
+"""A held-out part as questions for a model: the test that needs no labels.
+
+The window and the subsampling rate belong to the corpus, so all models face the same questions.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from evaluation.metrics import Score, with_baselines
+from w2v import defaults
+from w2v.arrays import Array, row_blocks
+from w2v.data.corpus import Corpus, Part
+from w2v.data.kind import Scorer, kind_of
+from w2v.data.questions import Questions
+from w2v.data.vocabulary import Vocabulary
+from w2v.models.base import Model
+from w2v.sampling.subsampling import keep_probabilities
+
+WINDOW = 5
+MOST_QUESTIONS = 10_000
+SCORES_AT_ONCE = 1 << 23
+
+
+class Block(NamedTuple):
+    """Some questions, and their distinct contexts."""
+
+    places: Array  # among all the questions
+    contexts: Array
+    rows: Array  # each question's row of `contexts`
+    targets: Array
+
+
+class HeldOut(NamedTuple):
+    """Questions in the ids of one vocabulary."""
+
+    questions: Questions
+    log_keep: Array  # takes each word's probability from the raw text to these questions' rate
+
+    @classmethod
+    def of(cls, corpus: Corpus, part: Part, vocabulary: Vocabulary) -> "HeldOut":
+        """Text is subsampled, since raw pairs would mostly measure stop words."""
+        kind, tokens, read = kind_of(vocabulary), corpus.held_out(part), corpus.record.tokens
+        limit = 0.0 if kind.recommends else defaults.subsample(read) * read
+
+        def keep(counts: Array) -> Array:
+            return keep_probabilities(counts, limit / counts.sum())
+
+        words = tokens.words
+        kept = np.append(keep(corpus.vocabulary.counts), 1)[corpus.vocabulary.ids(words)]
+        questions = kind.questions(tokens.ids, kept, WINDOW, MOST_QUESTIONS)
+        log_keep = np.log(keep(vocabulary.counts)).astype(np.float32)
+        return cls(questions.translated(words, vocabulary), log_keep)
+
+    def blocks(self, asked: Array) -> Iterator[Block]:
+        """The questions where `asked` is true, in blocks of bounded memory."""
+        places = np.flatnonzero(asked)
+        contexts, rows = np.unique(self.questions.contexts[places], axis=0, return_inverse=True)
+        for block in row_blocks(len(contexts), len(self.log_keep), SCORES_AT_ONCE):
+            within = (rows >= block.start) & (rows < block.stop)
+            targets = self.questions.targets[places[within]]
+            yield Block(places[within], contexts[block], rows[within] - block.start, targets)
+
+
+def model_and_baselines(
+    measure: Callable[[Scorer, HeldOut], list[Score]], model: Model, corpus: Corpus, part: Part
+) -> list[Score]:
+    """A model's scores, each with those of its kind's baselines."""
+    ours, theirs = (HeldOut.of(corpus, part, each.vocabulary) for each in (model, corpus))
+    baselines = {name: measure(b, theirs) for name, b in model.kind.baselines(corpus).items()}
+    return with_baselines(measure(model.score, ours), baselines, part)

@@ -1,0 +1,40 @@
+"""Given one word, which word is its neighbour?"""
+
+import numpy as np
+
+from evaluation.metrics import Metric, Score
+from evaluation.tasks.heldout import HeldOut
+from evaluation.tasks.ranking import fair_ranks, log_normalisers, rank_scores
+from w2v.data.kind import Scorer
+from w2v.placement import beside, on_host
+
+MRR = Metric(
+    "heldout_mrr",
+    "The mean reciprocal rank of a word's neighbour among all words.",
+    must_beat="unigram",
+    short_name="mrr",
+)
+HITS_10 = Metric(
+    "heldout_hits_10",
+    "How often the neighbour is in the top ten.",
+    headline=False,
+    short_name="hits_10",
+)
+PERPLEXITY = Metric(
+    "heldout_perplexity", "The perplexity of the neighbour.", "perplexity", short_name="perplexity"
+)
+
+
+def measure_neighbours(scorer: Scorer, held_out: HeldOut) -> list[Score]:
+    """Ranking counts an unknown word as a miss. Perplexity leaves it out."""
+    questions = held_out.questions
+    ranks, losses = (np.full(len(questions.targets), value) for value in (np.inf, np.nan))
+    for block in held_out.blocks(questions.known):
+        logits = scorer(block.contexts)
+        logits += beside(held_out.log_keep, logits)
+        rows = block.rows % len(logits)  # a baseline may give one row for all
+        ranks[block.places] = fair_ranks(logits, rows, block.targets)
+        right = on_host(logits[rows, block.targets])
+        losses[block.places] = log_normalisers(logits)[rows] - right
+    ranking = rank_scores(ranks, {MRR: 1 / ranks, HITS_10: ranks <= 10}, questions.groups)
+    return [*ranking, Score(losses, PERPLEXITY, groups=questions.groups)]

@@ -1,0 +1,140 @@
+"""Reads what a user asks to run: a project file, a bare source or the sample, with overrides."""
+
+import json
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipelines.project import sample
+from pipelines.project.spec import CorpusSpec, anchored, check_distinct, corpus_spec
+from pipelines.workspace.folder import Workspace
+from pipelines.workspace.results import Results
+from w2v.errors import UserError
+from w2v.io.addresses import is_remote, redact
+from w2v.settings import unknown_name
+
+PROJECT_FILE = "w2v.yaml"
+SAMPLE = ""
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every value a string for its setting to read, so that `no` and `007` stay words."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"`{repeated[0]}` appears twice in one block")
+        mapping = super().construct_mapping(node, deep)
+        empty = [k.value for k, v in node.value if v.value in ("", "~", "null") and not v.style]
+        return mapping | {key: {} if key == "triples" else None for key in empty}
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)  # its full text would quote credentials
+        place = f"{where}, line {mark.line + 1}," if mark else where
+        cause = getattr(error, "problem", None) or error
+        raise UserError(f"{place} is not valid YAML: {cause}. Check indents and quotes.") from None
+
+
+def parse_overrides(assignments: list[str]) -> dict[str, Any]:
+    """KEY=VALUE, where the value may be a [list] or a {mapping}, and the key may be dotted."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set {assignment} has no value. Write it as --set KEY=VALUE.")
+        structured = text.startswith(("[", "{")) and key != "token_pattern"
+        value = _parse(text, f"--set {key}") if structured else None if text == "null" else text
+        outer, dot, inner = key.strip().partition(".")
+        overrides[outer] = {**overrides.get(outer, {}), inner: value} if dot else value
+    return anchored(overrides, Path.cwd())
+
+
+def is_project_file(target: str) -> bool:
+    return target.lower().endswith((".yaml", ".yml"))
+
+
+def default_target() -> str:
+    return PROJECT_FILE if Path(PROJECT_FILE).exists() else SAMPLE
+
+
+def corpus_name(source: str) -> str:
+    """The last part of the path that has no wildcard, less its endings."""
+    path = redact(source).partition("?")[0] if is_remote(source) else str(Path(source).resolve())
+    stems = [re.split(r"[.*?\[]", part)[0] for part in path.split("/")]
+    names = [re.sub(r"[^\w-]+", "_", stem, flags=re.ASCII).strip("_-")[:64] for stem in stems]
+    return next(filter(None, reversed(names)), "corpus")
+
+
+def _blocks(value: Any, what: str) -> dict[str, dict[str, Any]]:
+    if not isinstance(value or {}, dict):
+        raise UserError(f"`{what}` must map names to settings. `w2v init` writes an example.")
+    for name, block in (value or {}).items():
+        if not isinstance(block or {}, dict):
+            raise UserError(f"`{name}` under `{what}` must hold settings, as `key: value` lines.")
+    return {name: block or {} for name, block in (value or {}).items()}
+
+
+def _read_project(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        raise UserError(f"There is no project file {file}. Write one with `w2v init SOURCE`.")
+    project = _parse(file.read_bytes(), str(file))
+    sections = ("corpora", "variants")
+    for key in project if isinstance(project, dict) else ():
+        if key not in sections:
+            raise UserError(f"{file}: {unknown_name('section', key, sections)}")
+    if not isinstance(project, dict) or not project.get("corpora"):
+        raise UserError(f"{file} lists no `corpora`. `w2v init` writes an example.")
+    return project
+
+
+def load_project(
+    target: str, workspace: Workspace, overrides: dict[str, Any] | None = None
+) -> list[CorpusSpec]:
+    folder, bare = Path.cwd(), False
+    if target == SAMPLE:
+        project = sample.project(workspace)
+    elif is_project_file(target):
+        project, folder = _read_project(Path(target)), Path(target).resolve().parent
+    else:
+        project, bare = {"corpora": {corpus_name(target): {"source": target}}}, True
+    variants = _blocks(project.get("variants"), "variants")
+    corpora = [
+        corpus_spec(name, values, variants, overrides or {}, folder)
+        for name, values in _blocks(project["corpora"], "corpora").items()
+    ]
+    check_distinct("corpus", [corpus.name for corpus in corpora])
+    if (
+        any(vars(corpus.settings).get("tokenizer") for corpus in corpora)
+        and str(folder) not in sys.path
+    ):
+        sys.path.append(str(folder))  # last, so that the user's modules shadow none of ours
+    return [replace(corpus, experiment=True) for corpus in corpora] if bare else corpora
+
+
+def template(source: str) -> str:
+    text = Path(__file__).with_name("template.yaml").read_text(encoding="utf-8")
+    quoted = json.dumps(source, ensure_ascii=False)
+    return text.replace("NAME:", f"{corpus_name(source)}:").replace("SOURCE", quoted)
+
+
+def absolute(target: str) -> str:
+    return anchored({"source": target}, Path.cwd())["source"] if target else SAMPLE
+
+
+def remember(target: str, workspace: Workspace) -> None:
+    """For `w2v ui`. An address with credentials is not stored."""
+    if redact(target) == target:
+        Results(workspace).note("target", absolute(target))
+
+
+def remembered_target(workspace: Workspace) -> str:
+    """./w2v.yaml, or else what was last run."""
+    return default_target() or Results(workspace).noted("target") or SAMPLE

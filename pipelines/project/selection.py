@@ -1,0 +1,35 @@
+"""Fits a project to one invocation: the variants asked for, and the processes at hand."""
+
+from dataclasses import replace
+
+from pipelines.project.spec import CorpusSpec
+from w2v.errors import UserError
+from w2v.settings import unknown_name
+
+
+def with_variants(corpora: list[CorpusSpec], names: list[str]) -> list[CorpusSpec]:
+    """Only these variants or sweeps; all, if none is named."""
+    variants = [variant for corpus in corpora for variant in corpus.variants.values()]
+    known = dict.fromkeys(name for v in variants for name in (v.sweep, v.name) if name)
+    for name in names:
+        if name not in known:
+            raise UserError(unknown_name("variant", name, known))
+    narrowed = [
+        replace(c, variants={n: v for n, v in c.variants.items() if {n, v.sweep} & set(names)})
+        for c in corpora
+    ]
+    return [corpus for corpus in narrowed if corpus.variants] if names else corpora
+
+
+def for_cluster(corpora: list[CorpusSpec], processes: int) -> list[CorpusSpec]:
+    """Under torchrun, a variant that does not set `workers` takes all the processes."""
+
+    def spread(corpus: CorpusSpec) -> CorpusSpec:
+        changes = {
+            name: {"workers": processes}
+            for name, variant in corpus.variants.items()
+            if vars(variant.settings).get("workers") == 1
+        }
+        return replace(corpus.overridden(changes), experiment=corpus.experiment)
+
+    return [spread(corpus) for corpus in corpora] if processes > 1 else corpora

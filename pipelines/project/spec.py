@@ -1,0 +1,187 @@
+"""The project: which corpora there are, and which variants to train on each."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator
+
+from evaluation.tasks.datasets import is_named
+from w2v.data.kind import CorpusSettings, Kind, corpus_setting_names, parse_corpus
+from w2v.errors import UserError
+from w2v.io.addresses import is_remote, redact
+from w2v.models.families import family_named, parse_variant, variant_setting_names
+from w2v.settings import Settings, Training, split_settings, unknown_name
+
+DEFAULT_VARIANT = "default"
+MOST_VARIANTS = 200
+# Settings that name a file, and the words that each takes instead of one.
+_PATHS = {
+    **dict.fromkeys(["source", "benchmarks", "validation", "test"], ()),
+    "stop_words": ("english",),
+    "noise": ("unigram", "log_uniform"),
+    "warm_start": ("champion",),
+}
+
+
+class Options(Settings):
+    """What a corpus says to the pipeline, beyond how its text is prepared."""
+
+    source: list[str] = Field(min_length=1, description="Files, folders, globs or URLs.")
+    benchmarks: list[str] = Field(default=[], description="Files, or names of standard sets.")
+    variants: list[str] | None = Field(default=None, min_length=1, description="By default, all.")
+    metric: str | None = Field(
+        default=None, description="Ranks the variants and guards the champion."
+    )
+    schedule: str | None = Field(default=None, description="When to retrain, as a cron expression.")
+    timezone: str = Field(default="UTC", description="The schedule's, such as Europe/Paris.")
+    keep: int = Field(default=10, ge=1, description="Scheduled runs whose models are kept.")
+
+    @field_validator("source", "benchmarks", "variants", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    settings: Training
+    sweep: str | None = None
+
+    @property
+    def tables(self) -> dict[str, str]:
+        return family_named(self.settings.architecture).tables
+
+
+@dataclass(frozen=True)
+class CorpusSpec:
+    name: str
+    options: Options
+    kind: Kind
+    settings: CorpusSettings
+    variants: dict[str, Variant]
+    folder: Path  # that relative paths start from
+    experiment: bool = False  # never changes the champion
+
+    def overridden(self, values: Mapping[str, Mapping[str, Any]]) -> Self:
+        """With other settings for some variants. Any change makes the run an experiment."""
+        variants = dict(self.variants)
+        for name, changes in values.items():
+            settings = variants[name].settings
+            merged = settings.model_dump(exclude_unset=True) | anchored(changes, self.folder)
+            changed = parse_variant(merged, self.kind, f"Variant `{name}`")
+            variants[name] = replace(variants[name], settings=changed)
+        experiment = self.experiment or variants != self.variants
+        return replace(self, variants=variants, experiment=experiment)
+
+
+def identifier(name: str) -> str:
+    """What Dagster accepts as a name."""
+    plain = re.sub(r"\W", "_", name.replace("=-", "=minus_"), flags=re.ASCII)
+    return f"_{plain}" if plain[0].isdigit() else plain
+
+
+def with_paths(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    def visit(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return with_paths(value, change)
+        if isinstance(value, list):
+            return value if key == "stop_words" else [visit(key, item) for item in value]
+        is_path = key in _PATHS and isinstance(value, str) and value not in _PATHS[key]
+        return change(value) if is_path else value
+
+    return {key: visit(key, value) for key, value in values.items()}
+
+
+def named_files(values: Mapping[str, Any]) -> list[str]:
+    paths: list[str] = []
+
+    def note(path: str) -> str:
+        paths.append(path)
+        return path
+
+    with_paths(values, note)
+    return paths
+
+
+def anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With relative paths made absolute."""
+
+    def anchor(path: str) -> str:
+        local = os.path.abspath(folder / os.path.expanduser(path))
+        return path if is_remote(path) or (is_named(path) and not os.path.exists(local)) else local
+
+    return with_paths(values, anchor)
+
+
+def check_distinct(kind: str, names: list[str]) -> None:
+    taken: dict[str, str] = {}
+    for name in names:
+        other = taken.setdefault(identifier(name).lower(), name)
+        if other != name:
+            raise UserError(f"The {kind} names `{other}` and `{name}` are too alike. Change one.")
+
+
+def _require_plain(kind: str, name: str) -> None:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name, re.ASCII):
+        raise UserError(f"A {kind} cannot be named {name!r}. Use letters, digits, _ and -.")
+
+
+def _label(value: Any, axis: list[Any]) -> str:
+    """A path goes by its last part, and by its place in the list too if that is not enough."""
+    names = [Path(redact(str(each))).name for each in axis]
+    at = axis.index(value)
+    return names[at] if names.count(names[at]) == 1 else f"{names[at]}.{at + 1}"
+
+
+def _grid(name: str, values: dict[str, Any], kind: Kind) -> list[Variant]:
+    """Each list is an axis of a sweep."""
+    _require_plain("variant", name)
+    axes = {key: value for key, value in values.items() if isinstance(value, list)}
+    if not 0 < prod(map(len, axes.values())) <= MOST_VARIANTS:
+        raise UserError(f"The lists in `{name}` must give from 1 to {MOST_VARIANTS} variants.")
+    if misplaced := values.keys() & {*corpus_setting_names(), *Options.model_fields}:
+        raise UserError(f"`{misplaced.pop()}` is a setting of a corpus. Move it out of `{name}`.")
+    variants = []
+    for point in product(*axes.values()):
+        chosen = dict(zip(axes, point, strict=True))
+        label = ",".join(f"{key}={_label(value, axes[key])}" for key, value in chosen.items())
+        settings = parse_variant(values | chosen, kind, f"Variant `{name}`")
+        variants.append(
+            Variant(f"{name}-{label}", settings, name) if axes else Variant(name, settings)
+        )
+    return variants
+
+
+def corpus_spec(
+    name: str,
+    values: dict[str, Any],
+    variants: dict[str, dict[str, Any]],
+    overrides: dict[str, Any],
+    folder: Path,
+) -> CorpusSpec:
+    """Variant settings under a corpus are its variants' defaults. `overrides` beat everything."""
+    _require_plain("corpus", name)
+    values = anchored(values, folder)
+    for key, value in overrides.items():
+        nested = isinstance(value, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | value if nested else value
+    where, groups = f"Corpus `{name}`", (corpus_setting_names(), variant_setting_names())
+    own, preparation, shared = split_settings(values, Options.model_fields, *groups)
+    options, (kind, settings) = Options.parse(own, where), parse_corpus(preparation, where)
+    forced = {key: value for key, value in overrides.items() if key in shared}
+    expanded = []
+    for chosen in options.variants or variants or [DEFAULT_VARIANT]:
+        if chosen not in variants and chosen != DEFAULT_VARIANT:
+            raise UserError(f"{where}: {unknown_name('variant', chosen, variants)}")
+        own = shared | anchored(variants.get(chosen, {}), folder) | forced
+        expanded += _grid(chosen, own, kind)
+    by_name = {variant.name: variant for variant in expanded}
+    check_distinct("variant", list(by_name))
+    return CorpusSpec(name, options, kind, settings, by_name, folder, experiment=bool(overrides))

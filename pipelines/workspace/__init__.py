@@ -1,0 +1,1 @@
+"""The folder that holds the cache and the latest results."""

@@ -1,0 +1,27 @@
+"""A kind of corpus in one file: each line is a melody, with a letter for each note."""
+
+import numpy as np
+
+from w2v.data.ids import BREAK
+from w2v.data.kind import Kind, SequenceSettings
+from w2v.data.splitting import split_tokens
+from w2v.data.tokens import TokenWriter
+from w2v.data.vocabulary import Lexicon
+
+
+class MelodySettings(SequenceSettings):
+    melodies: bool
+
+
+class Melodies(Kind):
+    Settings, setting, token, opaque, holdout = MelodySettings, "melodies", "note", True, 0.2
+
+    def prepare(self, source, settings, folder):
+        with TokenWriter(folder / "read") as writer:
+            for file in source.files:
+                with file.text() as lines:
+                    for line in lines:
+                        writer.write(np.append(writer.register(line.strip()), BREAK))
+        holdout = self.share_held_out(settings)
+        prepared = split_tokens([writer.tokens], holdout, folder)
+        return prepared.describe(Lexicon(kind="melodies", holdout=holdout))

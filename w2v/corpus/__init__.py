@@ -1,1 +1,0 @@
-"""From files to ids: sources, text, cleaning, tokens, preparation, vocabulary."""

@@ -1,0 +1,138 @@
+"""A corpus on disk: first as three parts of tokens, and then with a vocabulary and its ids."""
+
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from w2v.arrays import Array, row_blocks
+from w2v.data.ids import BREAK, map_ids
+from w2v.data.tokens import Tokens
+from w2v.data.vocabulary import Lexicon, Vocabulary
+from w2v.errors import UserError
+from w2v.io.files import read_json, write_json
+
+Part = Literal["train", "validation", "test"]
+PARTS: tuple[Part, ...] = ("train", "validation", "test")
+HELD_OUT = PARTS[1:]
+
+_DROPPED = -2
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A folder with the three parts, and how they were made."""
+
+    folder: Path
+
+    def part(self, name: Part) -> Tokens:
+        return Tokens(self.folder / name)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon.model_validate(read_json(self.folder / "lexicon.json"))
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        statistics: dict[str, float] = read_json(self.folder / "statistics.json")
+        return statistics
+
+    def describe(self, lexicon: Lexicon, **statistics: float) -> Self:
+        held_out = sum(self.part(name).total for name in HELD_OUT)
+        totals = {"training_tokens": self.part("train").total, "heldout_tokens": held_out}
+        write_json(self.folder / "lexicon.json", lexicon.model_dump())
+        write_json(self.folder / "statistics.json", totals | statistics)
+        return self
+
+
+class TrainingData(BaseModel):
+    """What a model records of the data that it was trained on."""
+
+    checksum: str  # of the training part, as ids and words
+    tokens: int  # in that part, rare ones included
+    holdout: float  # the share of the source that it did not see
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A folder with a vocabulary, the training part as its ids, and the held-out parts."""
+
+    folder: Path
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.load(self.folder)
+
+    @cached_property
+    def ids(self) -> Array:
+        return map_ids(self.folder / "train.i32")
+
+    @cached_property
+    def record(self) -> TrainingData:
+        return TrainingData.model_validate(read_json(self.folder / "record.json"))
+
+    def held_out(self, part: Part) -> Tokens:
+        return Tokens(self.folder / part)
+
+    @classmethod
+    def write(
+        cls, folder: Path, prepared: Prepared, vocabulary: Vocabulary, blocks: Iterable[Array]
+    ) -> Self:
+        folder.mkdir(parents=True, exist_ok=True)
+        vocabulary.save(folder)
+        checksum = zlib.crc32((folder / "words.json").read_bytes())
+        with (folder / "train.i32").open("wb") as file:
+            for ids in blocks:
+                file.write(ids.data)
+                checksum = zlib.crc32(ids.data, checksum)
+        for part in HELD_OUT:
+            shutil.copytree(prepared.part(part).folder, folder / part)
+        tokens, holdout = prepared.part("train").total, vocabulary.lexicon.holdout
+        record = TrainingData(checksum=f"{checksum:08x}", tokens=tokens, holdout=holdout)
+        write_json(folder / "record.json", record.model_dump())
+        return cls(folder)
+
+
+def frequent_words(words: list[str], counts: Array, min_count: int, lexicon: Lexicon) -> Vocabulary:
+    """Ties go by spelling, so that ids do not depend on the order of the files."""
+    frequent, times = np.flatnonzero(counts >= min_count).tolist(), counts.tolist()
+    frequent.sort(key=lambda index: (-times[index], words[index]))
+    return Vocabulary([words[i] for i in frequent], counts[frequent], lexicon)
+
+
+def encoded(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[Array]:
+    """Blocks of the vocabulary's ids, without the words that it lacks."""
+    found = vocabulary.ids(tokens.words)
+    table = np.append(np.where(found < 0, _DROPPED, found), BREAK).astype(np.int32)
+    for block in row_blocks(len(tokens.ids), 1):
+        ids = table[tokens.ids[block]]
+        yield ids[ids != _DROPPED]
+
+
+def encode_sequences(prepared: Prepared, min_count: int, folder: Path) -> Corpus:
+    train = prepared.part("train")
+    vocabulary = frequent_words(train.words, train.counts, min_count, prepared.lexicon)
+    if len(vocabulary) < 2:
+        raise UserError(
+            f"Training needs two distinct words, but of {train.total:,} tokens "
+            f"{'only one word occurs' if vocabulary else 'no word occurs'} `min_count` "
+            f"({min_count}) times. Lower `min_count`, or add text."
+        )
+    corpus = Corpus.write(folder, prepared, vocabulary, encoded(train, vocabulary))
+    if not _has_neighbours(corpus.ids):
+        raise UserError(
+            "No line has two words of the vocabulary, so there is nothing to learn. "
+            "Put words that belong together on one line, or lower `min_count`."
+        )
+    return corpus
+
+
+def _has_neighbours(ids: Array) -> bool:
+    blocks = (ids[block.start : block.stop + 1] for block in row_blocks(len(ids), 1))
+    return any(((block[:-1] != BREAK) & (block[1:] != BREAK)).any() for block in blocks)

@@ -1,0 +1,157 @@
+"""What a kind of corpus has to say, and the list of kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from w2v import defaults
+from w2v.arrays import Array
+from w2v.data.cleaning import Tokenizer
+from w2v.data.corpus import Corpus, Prepared, encode_sequences
+from w2v.data.questions import Questions, draw_pairs
+from w2v.data.tokens import Tokens
+from w2v.data.vocabulary import Vocabulary
+from w2v.settings import Settings, Training, own_values
+
+if TYPE_CHECKING:
+    from w2v.io.sources import SourceFile  # fsspec is slow to import
+
+# By the name that a model stores. Each is imported when it is first needed.
+KINDS = {
+    "text": "w2v.data.text.kind:Text",
+    "sessions": "w2v.data.sessions.kind:Sessions",
+    "baskets": "w2v.data.sessions.kind:Baskets",
+    "graph": "w2v.data.triples.kind:Triples",
+}
+_OFF = ("none", "false")
+
+# From [questions, length] contexts to a score for every token; higher is likelier.
+Scorer = Callable[[Array], Any]
+
+
+class CorpusSettings(Settings):
+    """Everything between a source and its encoded ids."""
+
+    holdout: float | None = Field(
+        default=None, ge=0, le=0.5, description="The share kept for validation and test."
+    )
+
+    @property
+    def preparation(self) -> dict[str, Any]:
+        """Those that `Kind.prepare` depends on."""
+        return self.model_dump()
+
+
+class SequenceSettings(CorpusSettings):
+    min_count: int | None = Field(default=None, ge=1, description="Rarer words are left out.")
+
+    @property
+    def preparation(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"min_count"})
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a kind reads: files, or else rows from Python. The pipeline adds a cache."""
+
+    files: Sequence["SourceFile"] = ()
+    rows: Iterable[Iterable[str]] | None = None
+    tokenizer: Tokenizer | None = None
+
+    def read(
+        self, file: "SourceFile", how: Any, read: Callable[[Path], Tokens], folder: Path
+    ) -> Tokens:
+        """One file's tokens, which depend on nothing but its content and `how`."""
+        return read(folder)
+
+
+class Kind(ABC):
+    """The defaults here suit any corpus whose lines are sequences of tokens."""
+
+    Settings: type[CorpusSettings] = SequenceSettings
+    setting = ""  # a corpus that has this setting is of this kind
+    token = "word"  # what it calls the things that get vectors
+    holds = "sequences"  # a family trains on the kinds that hold what it reads
+    task = "neighbour"  # what its held-out parts ask of a model
+    holdout = 0.02
+    opaque = False  # tokens are ids, with no spelling to clean or take apart
+    unordered = False  # a line is a set, and is shuffled for each epoch
+    recommends = False  # an answer ranks the tokens that its context does not have yet
+    recency = 1.0  # in a context, each token counts this much of the next
+
+    @abstractmethod
+    def prepare(self, source: Source, settings: Any, folder: Path) -> Prepared:
+        """Reads the source and splits it."""
+
+    def share_held_out(self, settings: CorpusSettings) -> float:
+        return self.holdout if settings.holdout is None else settings.holdout
+
+    def min_count(self, prepared: Prepared, settings: Any) -> int:
+        return settings.min_count or defaults.min_count(prepared.part("train").total)
+
+    def encode(self, prepared: Prepared, settings: Any, folder: Path) -> Corpus:
+        return encode_sequences(prepared, self.min_count(prepared, settings), folder)
+
+    def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
+        """What to show of the encoded corpus."""
+        return {
+            f"{self.token}s": len(corpus.vocabulary),
+            "min_count": self.min_count(prepared, settings),
+            "coverage": int(corpus.vocabulary.counts.sum()) / corpus.record.tokens,
+        }
+
+    def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
+        """Whether `prepare` kept enough of the source, and a sentence on that."""
+        return True, "Nothing was left out."
+
+    def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A variant's values, with an architecture if they name none."""
+        return {"architecture": "skipgram", **values}
+
+    def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
+        """The defaults of this kind, in place of a family's own."""
+        return {}
+
+    def questions(self, ids: Array, keep: Array, window: int, count: int) -> Questions:
+        """Up to `count` of the questions that its models serve."""
+        return draw_pairs(ids, keep, window, count)
+
+    def baselines(self, corpus: Corpus) -> dict[str, Scorer]:
+        """Simple answers to those questions, to judge models by."""
+        return {"unigram": by_frequency(corpus)}
+
+
+def by_frequency(corpus: Corpus) -> Scorer:
+    """Ignores the context, and so gives one row for all."""
+    log_counts = np.log(corpus.vocabulary.counts).astype(np.float32)
+    return lambda contexts: log_counts[None].copy()
+
+
+def kind_named(name: str) -> Kind:
+    kind: Kind = resolve_name(KINDS[name])()
+    return kind
+
+
+def kind_of(vocabulary: Vocabulary) -> Kind:
+    return kind_named(vocabulary.lexicon.kind)
+
+
+def corpus_setting_names() -> list[str]:
+    return [name for kind in KINDS for name in kind_named(kind).Settings.model_fields]
+
+
+def parse_corpus(values: Mapping[str, Any], where: str = "") -> tuple[Kind, CorpusSettings]:
+    """The kind that these values choose, and its settings."""
+    kinds = [kind_named(name) for name in KINDS]
+    switches = {kind.setting for kind in kinds}
+    given = {k: v for k, v in values.items() if k not in switches or str(v).lower() not in _OFF}
+    kind = next((kind for kind in kinds if kind.setting in given), kinds[0])
+    reason = f"on these {kind.setting}" if kind.setting else "on text"
+    own = own_values(given, kind.Settings, (each.Settings for each in kinds), reason)
+    return kind, kind.Settings.parse(own, where)

@@ -1,0 +1,1 @@
+"""Sessions and baskets: tables of events."""

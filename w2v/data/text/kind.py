@@ -1,0 +1,26 @@
+"""The kind of corpus that is lines of words."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from w2v.data.corpus import Prepared
+from w2v.data.kind import Kind, Source
+from w2v.data.text.settings import TextSettings
+
+LEAST_CHARACTERS_KEPT = 0.5
+
+
+class Text(Kind):
+    Settings = TextSettings
+
+    def prepare(self, source: Source, settings: TextSettings, folder: Path) -> Prepared:
+        from w2v.data.text.preparation import prepare_text  # its libraries are slow to import
+
+        return prepare_text(source, settings, self.share_held_out(settings), folder)
+
+    def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
+        kept = statistics["characters_kept"]
+        text = f"Cleaning kept {kept:.0%} of the characters other than spaces."
+        if repeats := statistics["repeated_tokens_dropped"]:
+            text += f" Repeated lines with {repeats:,} tokens were dropped."
+        return kept >= LEAST_CHARACTERS_KEPT, text

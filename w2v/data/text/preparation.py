@@ -1,0 +1,73 @@
+"""From files or token lists to the three parts of a text."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from w2v import defaults
+from w2v.data.cleaning import Cleaner, Cleaning, import_tokenizer
+from w2v.data.corpus import PARTS, Prepared
+from w2v.data.kind import Source
+from w2v.data.splitting import split_tokens
+from w2v.data.text.phrases import find_phrases, join_phrases
+from w2v.data.text.rules import complete_rules, with_stop_words
+from w2v.data.text.settings import TextSettings
+from w2v.data.text.tokenising import tokenise_file, tokenise_lists
+from w2v.data.tokens import Tokens
+from w2v.data.vocabulary import Lexicon
+from w2v.errors import UserError
+from w2v.io.reading import Reading
+
+
+def prepare_text(source: Source, settings: TextSettings, holdout: float, folder: Path) -> Prepared:
+    rules, streams = _tokenise(source, settings, folder / "streams")
+    read = sum(stream.total for stream in streams)
+    if read == 0:
+        raise UserError("The source is empty: cleaning left no words. Check the files and rules.")
+    prepared = split_tokens(streams, holdout, folder, settings.drop_repeats)
+    train, *held_out = (prepared.part(part).total for part in PARTS)
+    if train < 0.4 * read and sum(held_out) > train:
+        # A corpus of a line or two may hash to the held-out parts altogether.
+        prepared = split_tokens(streams, holdout := 0, folder, settings.drop_repeats)
+    repeated = read - sum(prepared.part(part).total for part in PARTS)
+    phrases = _join_phrases(prepared, settings) if settings.phrases else []
+    characters = sum(stream.notes.get("characters", 0) for stream in streams)
+    kept = sum(stream.notes.get("kept_characters", 0) for stream in streams)
+    return prepared.describe(
+        Lexicon(cleaning=rules, holdout=holdout, phrases=phrases),
+        characters_kept=min(1, kept / characters) if characters else 1,
+        repeated_tokens_dropped=repeated,
+        phrases=len(phrases),
+    )
+
+
+def _tokenise(
+    source: Source, settings: TextSettings, folder: Path
+) -> tuple[Cleaning, list[Tokens]]:
+    """The complete cleaning rules, and a stream of tokens for each file."""
+    if source.rows is not None:
+        for name in settings.model_fields_set & Reading.model_fields.keys():
+            raise UserError(f"`{name}` has no effect on token lists. Remove it.")
+        as_they_are = TextSettings.parse(
+            settings.model_dump(exclude_unset=True) | {"tokenized": True}
+        )
+        rules = with_stop_words(as_they_are.cleaning)
+        return rules, [tokenise_lists(source.rows, Cleaner(rules), folder)]
+    rules = complete_rules(settings, source.files)
+    cleaner = Cleaner(rules, source.tokenizer or import_tokenizer(rules))
+    how = [settings.model_dump(include=set(Reading.model_fields)), rules]
+    return rules, [
+        source.read(file, how, partial(tokenise_file, file, settings, cleaner), folder / str(at))
+        for at, file in enumerate(source.files)
+    ]
+
+
+def _join_phrases(prepared: Prepared, settings: TextSettings) -> list[tuple[str, str]]:
+    train = prepared.part("train")
+    min_count = settings.min_count or defaults.min_count(train.total)
+    phrases = find_phrases(train, settings.phrase_threshold, min_count)
+    for part in map(prepared.part, PARTS):
+        joined = join_phrases(part, phrases, prepared.folder / "joined")
+        shutil.rmtree(part.folder)
+        joined.folder.rename(part.folder)
+    return phrases

@@ -1,0 +1,1 @@
+"""Knowledge graphs: triples of head, relation and tail."""

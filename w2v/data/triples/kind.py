@@ -1,0 +1,70 @@
+"""The kind of corpus that is a knowledge graph."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from w2v.data.corpus import Corpus, Prepared, frequent_words
+from w2v.data.kind import CorpusSettings, Kind, Scorer, Source, by_frequency
+from w2v.data.triples.graph import HEAD, RELATION, TAIL, as_lines, as_triples, triple_ids
+from w2v.errors import UserError
+from w2v.settings import Settings
+
+
+class TripleFiles(Settings):
+    """The corpus's `source` holds the training triples."""
+
+    validation: str | None = Field(
+        default=None, description="Triples that choose between variants."
+    )
+    test: str | None = Field(default=None, description="Triples that are only reported.")
+
+
+class TripleSettings(CorpusSettings):
+    triples: TripleFiles = Field(description="Read a knowledge graph, not text.")
+
+    @field_validator("triples", mode="before")
+    @classmethod
+    def _yes_or_files(cls, value: Any) -> Any:
+        return {} if str(value).lower() == "true" else value
+
+    @model_validator(mode="after")
+    def _all_take_effect(self) -> Self:
+        if self.holdout and self.triples.validation and self.triples.test:
+            self.refuse(["holdout"], "on these triples")
+        return self
+
+
+class Triples(Kind):
+    Settings = TripleSettings
+    setting, token, holds, task = "triples", "entity", "triples", "link"
+    holdout, opaque = 0.05, True
+
+    def prepare(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
+        from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import
+
+        files = settings.triples.model_dump(exclude_none=True)
+        return prepare_triples(source, files, self.share_held_out(settings), folder)
+
+    def encode(self, prepared: Prepared, settings: TripleSettings, folder: Path) -> Corpus:
+        train = prepared.part("train")
+        words, triples = train.words, as_triples(train.ids)
+        relations = sorted(words[at] for at in np.unique(triples[:, RELATION]).tolist())
+        counts = np.bincount(triples[:, [HEAD, TAIL]].ravel(), minlength=len(words))
+        lexicon = prepared.lexicon.model_copy(update={"relations": relations})
+        if len(vocabulary := frequent_words(words, counts, 1, lexicon)) < 2:
+            raise UserError("The triples have fewer than two entities. Check the source.")
+        return Corpus.write(folder, prepared, vocabulary, [as_lines(triple_ids(train, vocabulary))])
+
+    def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
+        relations = corpus.vocabulary.lexicon.relations
+        return {"entities": len(corpus.vocabulary), "relations": len(relations)}
+
+    def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {"architecture": "transe", **values}
+
+    def baselines(self, corpus: Corpus) -> dict[str, Scorer]:
+        return {"popularity": by_frequency(corpus)}

@@ -1,1 +1,0 @@
-"""Knowledge graphs: triples, their corruption, and TransE."""

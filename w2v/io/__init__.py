@@ -1,0 +1,1 @@
+"""Files: sources, tables, model folders and other tools' vectors."""

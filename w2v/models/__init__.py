@@ -1,0 +1,1 @@
+"""Trained models. Each family has a folder."""

@@ -1,0 +1,1 @@
+"""Models that predict the next token from those before it."""

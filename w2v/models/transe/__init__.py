@@ -1,0 +1,1 @@
+"""TransE, for knowledge graphs."""

@@ -1,0 +1,175 @@
+"""Fits a correction to the question that a model serves, and keeps it only where it helps."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v.arrays import Array, row_blocks
+from w2v.data.corpus import Corpus, encoded
+from w2v.data.ids import BREAK
+from w2v.data.kind import kind_of
+from w2v.data.questions import Questions, spread_sample
+from w2v.models.correction import CLOSED_FORM, Correction
+from w2v.models.predictive.predictor import Predictor
+from w2v.placement import on_host
+
+QUESTIONS = 3000
+FEWEST_QUESTIONS = 200
+# A sample of words stands in for the vocabulary in the softmax. To find the top of a list of
+# recommendations, a far larger one is scored and then thinned out.
+CANDIDATES, SCORED_ITEMS = 1024, 16_384
+TOP = 10
+WORTHWHILE_GAIN = 0.02  # nats a question, over the closed form
+# Each number's least and greatest value, and a unit in which it matters as much as the others.
+RANGES = {
+    "scale": (0, 50, 1),
+    "prior": (-5, 5, 1),
+    "sharpness": (0.01, 50, 1),
+    "seen": (-20, 20, 20),
+}
+
+
+class Trials(NamedTuple):
+    """Each is [questions, candidates], with the right answer first."""
+
+    sharpness: Array  # the logits so far. Each of these four is what that number multiplies.
+    scale: Array
+    prior: Array
+    seen: Array
+    log_weights: Array  # how many words of the vocabulary a candidate stands for
+
+    def logits(self, correction: Correction) -> Array:
+        logits = self.sharpness.copy()
+        for name, default in CLOSED_FORM:
+            if change := getattr(correction, name) - default:
+                logits += np.float32(change) * getattr(self, name)
+        return logits
+
+
+def fit_correction(predictor: Predictor, corpus: Corpus, needed: bool) -> Correction:
+    """Maximises the likelihood of validation questions. It tempers a model that has overfitted.
+
+    A correction that is `needed` has no closed form to fall back on, and makes do with training
+    questions if too few are held out.
+    """
+    kind, window = kind_of(corpus.vocabulary), predictor.settings.window or 1
+    ask = partial(kind.questions, keep=np.exp(predictor.log_keep), window=window, count=QUESTIONS)
+    validation = encoded(corpus.held_out("validation"), corpus.vocabulary)
+    questions = ask(np.concatenate([[BREAK], *validation]))
+    if needed and len(questions.targets) < FEWEST_QUESTIONS:
+        questions = ask(spread_sample(corpus.ids))
+    if len(questions.targets) < (1 if needed else FEWEST_QUESTIONS):
+        return CLOSED_FORM
+
+    random, blocks = np.random.default_rng(0), row_blocks(len(questions.targets), 1, cells=64)
+    parts = (_trials(predictor, questions.only(b), kind.recommends, random) for b in blocks)
+    trials = Trials(*map(np.concatenate, zip(*parts, strict=True)))
+    if kind.recommends:
+        return _for_recommending(trials, needed)
+    correction, gain = _fit(trials, ["scale", "prior"])
+    return correction if needed or gain > WORTHWHILE_GAIN else CLOSED_FORM
+
+
+def _for_recommending(trials: Trials, needed: bool) -> Correction:
+    """First the order of the items, which must not get worse, and then the top ten's chances."""
+    order = _fit(trials, ["scale", "prior", "seen"])[0].model_copy(update={"seen": 0.0})
+    leads = _reciprocal_ranks(trials, order) - _reciprocal_ranks(trials, CLOSED_FORM)
+    if leads.mean() <= leads.std() / np.sqrt(len(leads)):  # within its standard error
+        order = CLOSED_FORM
+    trials = trials._replace(sharpness=trials.logits(order))
+    new = np.where(trials.seen | np.isinf(trials.log_weights), -np.inf, trials.sharpness)
+    on_top = new >= np.sort(new)[:, -TOP:][:, :1]
+    # The outcome is one of the top ten, an item that was seen, or any other.
+    outcomes = np.where(trials.seen, -1, on_top * np.arange(1, 1 + new.shape[1]))
+    chances, gain = _fit(trials, ["sharpness", "seen"], outcomes == outcomes[:, :1])
+    helps = needed or gain > WORTHWHILE_GAIN
+    return (
+        chances.model_copy(update={"scale": order.scale, "prior": order.prior}) if helps else order
+    )
+
+
+def _trials(
+    predictor: Predictor, questions: Questions, recommends: bool, random: np.random.Generator
+) -> Trials:
+    """The candidates are every word if there are few, and else are drawn by frequency."""
+    contexts, targets, _ = questions
+    frequencies, size = (
+        np.exp(predictor.log_frequencies),
+        SCORED_ITEMS if recommends else CANDIDATES,
+    )
+    everyone = len(frequencies) <= size
+    others = (
+        np.arange(len(frequencies))
+        if everyone
+        else random.choice(len(frequencies), size, p=frequencies)
+    )
+    scores = on_host(predictor.raw_scores(predictor.states(contexts), np.append(others, targets)))
+    scores = np.column_stack([scores[:, len(others) :].diagonal(), scores[:, : len(others)]])
+    words = np.column_stack([targets, np.broadcast_to(others, (len(targets), len(others)))])
+
+    log_frequencies = predictor.log_frequencies[words]
+    log_weights = 0 * log_frequencies if everyone else -np.log(size) - log_frequencies
+    if everyone:  # the right answer must not count twice
+        log_weights[np.arange(len(targets)), 1 + targets] = -np.inf
+    evidence, offsets = predictor.evidence(scores), predictor.log_noise[words]
+    logits, seen = evidence + offsets, np.zeros(words.shape, bool)
+    if recommends:  # sessions are asked about as they are, and text as it was subsampled
+        logits -= predictor.log_keep[words]
+        seen = np.array([np.isin(*pair) for pair in zip(words, contexts, strict=True)])
+    prior = offsets - log_frequencies
+    logits, prior, log_weights = (a.astype(np.float32) for a in (logits, prior, log_weights))
+    return _thinned(Trials(logits, evidence, prior, seen, log_weights))
+
+
+def _thinned(trials: Trials) -> Trials:
+    """Keeps the answer, the seen and the likeliest candidates, and a sample of the rest."""
+    kept, stride = CANDIDATES // 2, trials.seen.shape[1] // (CANDIDATES // 2)
+    if stride <= 2:
+        return trials
+    priority = np.where(trials.seen, np.inf, trials.sharpness)[:, 1:]
+    order = np.pad(1 + np.argsort(-priority), [(0, 0), (1, 0)])
+    order = np.column_stack([order[:, :kept], order[:, kept + stride // 2 :: stride]])
+    thinned = Trials(*(np.take_along_axis(array, order, 1) for array in trials))
+    thinned.log_weights[:, kept:] += np.log(stride)
+    return thinned
+
+
+def _reciprocal_ranks(trials: Trials, correction: Correction) -> Array:
+    """Of each right answer, within the top ten of the items that a session lacks."""
+    logits, new = trials.logits(correction), ~trials.seen
+    ahead = np.sum(np.exp(trials.log_weights), axis=1, where=new & (logits > logits[:, :1]))
+    return new[:, 0] * (ahead < TOP) / (1 + ahead)
+
+
+def _fit(trials: Trials, names: list[str], right: Array | None = None) -> tuple[Correction, float]:
+    """The best values for these numbers, and their gain in log-likelihood for each question.
+
+    `right` marks the candidates that count as the answer, if that is more than the first.
+    """
+    from scipy.optimize import minimize  # slow to import
+
+    features = [getattr(trials, name) for name in names]
+    lowest, highest, units = np.array([RANGES[name] for name in names]).T
+
+    def correction(values: Array) -> Correction:
+        return Correction(**dict(zip(names, (units * values).tolist(), strict=True)))
+
+    def log_total(logits: Array) -> Array:
+        """The mean log-sum-exp, and its slope in each number: that feature's expectation."""
+        peaks = logits.max(axis=1)
+        odds = np.exp(logits - peaks[:, None])
+        totals = odds.sum(axis=1)
+        slopes = [np.einsum("ij,ij->i", odds, x[:, : odds.shape[1]]) / totals for x in features]
+        return np.array([np.log(totals) + peaks, *slopes], np.float64).mean(axis=1)
+
+    def loss_and_gradient(values: Array) -> tuple[float, Array]:
+        logits = trials.logits(correction(values)) + trials.log_weights
+        answers = logits[:, :1] if right is None else np.where(right, logits, -np.inf)
+        loss, *slopes = log_total(logits) - log_total(answers)
+        return loss, units * slopes
+
+    start = np.array([getattr(CLOSED_FORM, name) for name in names]) / units
+    bounds = np.column_stack([lowest / units, highest / units])
+    best = minimize(loss_and_gradient, 0.7 * start, jac=True, bounds=bounds, tol=1e-5)
+    return correction(best.x), loss_and_gradient(start)[0] - best.fun

@@ -1,0 +1,108 @@
+"""The word2vec family: the state of a context is the mean of its input vectors."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from w2v.arrays import Array
+from w2v.data.corpus import Corpus
+from w2v.data.questions import NO_WORD
+from w2v.engines.base import Plan
+from w2v.engines.settings import WindowTraining
+from w2v.models.correction import Correction
+from w2v.models.predictive.model import PredictiveModel
+from w2v.models.word2vec.correcting import fit_correction
+from w2v.placement import Placed
+from w2v.sampling.subwords import ngram_buckets
+
+
+class Word2VecTraining(WindowTraining):
+    architecture: Literal["skipgram", "cbow"] = Field(
+        default="skipgram", description="skipgram or cbow."
+    )
+
+
+class Word2Vec(PredictiveModel):
+    Settings = Word2VecTraining
+
+    @staticmethod
+    def plan_class() -> type[Plan]:
+        from w2v.models.predictive.plan import PredictivePlan  # slow to import
+
+        return PredictivePlan
+
+    @cached_property
+    def vectors(self) -> Array:
+        if self.settings.vectors != "sum":
+            return np.ascontiguousarray(self.weights["inputs"])
+        vectors = self.weights["inputs"] + self.weights["outputs"]
+        vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return np.asarray(vectors)
+
+    def unseen_vector(self, word: str) -> Array:
+        """From its n-grams. It has no output row, so for a sum it is centred among the inputs."""
+        vector = self._from_ngrams(word)
+        return vector - self._mean_input if self.settings.vectors == "sum" else vector
+
+    @cached_property
+    def _mean_input(self) -> Array:
+        return self.weights["inputs"].mean(axis=0, dtype=np.float64).astype(np.float32)
+
+    def _from_ngrams(self, word: str) -> Array:
+        spelling, ngrams = self.spelling(word), self.weights.get("ngrams")
+        if ngrams is None or not spelling.strip():
+            raise self.unknown(word)
+        return np.asarray(ngrams[ngram_buckets(spelling, len(ngrams))].mean(axis=0))
+
+    def states(self, contexts: Array) -> Array:
+        return self._means(
+            self.weights["inputs"][contexts[contexts != NO_WORD]], contexts != NO_WORD
+        )
+
+    def _means(self, vectors: Array, present: Array) -> Array:
+        """`vectors` has a row for each place that is `present`. Later places may weigh more."""
+        shares = present * self.kind.recency ** np.arange(present.shape[1])[::-1]
+        shares /= shares.sum(axis=1, keepdims=True)
+        starts = np.append(0, present.sum(axis=1).cumsum()[:-1])
+        return np.add.reduceat(vectors * shares[present, None].astype(np.float32), starts)
+
+    def score(self, contexts: Array) -> Placed:
+        return self._logits(self.states(contexts), contexts)
+
+    def logits_after(self, tokens: list[str]) -> Placed | None:
+        if "ngrams" not in self.weights or not tokens:
+            return super().logits_after(tokens)
+        ids = [self.find(token) for token in tokens]
+        vectors = [
+            self._from_ngrams(token) if index is None else self.weights["inputs"][index]
+            for token, index in zip(tokens, ids, strict=True)
+        ]
+        contexts = np.array([[NO_WORD if index is None else index for index in ids]])
+        return self._logits(
+            self._means(np.array(vectors), np.ones(contexts.shape, bool)), contexts
+        )[0]
+
+    def _logits(self, states: Array, contexts: Array) -> Placed:
+        correction = self.correction
+        if self._never_saw_a_lone_word and self.predictor.objective.score != "rank":
+            # It is fitted for a lone word, and the closed form holds for a full window.
+            filled = (contexts.shape[1] - 1) / (self.settings.window or 1)
+            correction = correction.towards_closed_form(filled)
+        return self.predictor.logits(self.predictor.raw_scores(states), contexts, correction)
+
+    @property
+    def _never_saw_a_lone_word(self) -> bool:
+        """Whether it is asked about single words, though it was trained on means of several."""
+        return self.settings.architecture == "cbow" and not self.kind.recommends
+
+    def fitted_correction(self, corpus: Corpus) -> Correction:
+        needed = self.settings.needs_validation or self._never_saw_a_lone_word
+        return fit_correction(self.predictor, corpus, needed)
+
+    def rotated(self, rotation: Array) -> Self:
+        """Rotates every matrix that multiplies the input vectors, so that scores do not change."""
+        names = self.weights.keys() & {"inputs", "ngrams", "outputs"}
+        return replace(self, weights=self.weights | {n: self.weights[n] @ rotation for n in names})

@@ -1,0 +1,1 @@
+"""Looking up, searching and aligning vectors."""
