@@ -63,9 +63,9 @@ def ranked(candidates: list[Candidate], metric: str) -> list[Candidate]:
 
 
 def counterpart(scores: dict[str, Score], name: str, validation: bool) -> str:
-    """The name of the same metric's score on validation or on the test, if there is one."""
-    alike = (n for n, s in scores.items() if s.metric == scores[name].metric)
-    return next((n for n in alike if scores[n].validation == validation), name)
+    """The name of the same metric's score on validation or the test, unless that part is empty."""
+    alike = [n for n, s in scores.items() if s.metric == scores[name].metric and len(s.values)]
+    return next((n for n in alike if scores[n].validation == validation), [*alike, name][0])
 
 
 def leaderboard(candidates: list[Candidate], metric: str, comparable: bool = True) -> Leaderboard:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evaluation.leaderboard import counterpart
 from evaluation.metrics import Score
 from w2v.models.base import Model
 from w2v.vectors.search import unit_rows
@@ -34,11 +35,13 @@ def not_collapsed(model: Model) -> Check:
 
 def beats_baseline(scores: dict[str, Score]) -> Check:
     """Judges on validation, by the metric that names a baseline to beat."""
-    score = next((s for s in scores.values() if s.metric.must_beat and s.validation), None)
+    name = next((name for name, score in scores.items() if score.metric.must_beat), "")
+    score = scores[counterpart(scores, name, validation=True)] if name else None
     if score is None or not np.isfinite(score.value):
         finding = "Nothing is held out to score it on. Add data, or raise `holdout`."
         return Check("beats_baseline", False, finding)
-    name, baseline = score.name, score.baselines[str(score.metric.must_beat)]
+    name, baseline = score.name, score.baselines.get(score.metric.must_beat or "")
+    baseline = baseline or next(iter(score.baselines.values()))  # a kind may name its own
     passed = score.lead_over(baseline)[0] > 0
     finding = (
         f"Its {name} of {score.value:.4g} is {'' if passed else 'not '}clearly better than the "

@@ -34,4 +34,7 @@ def measure_next_items(scorer: Scorer, held_out: HeldOut) -> list[Score]:
     ranks[(targets == NO_WORD) | (contexts == targets[:, None]).any(axis=1)] = np.inf
     hits = ranks <= TOP
     credits = {HIT_RATE: hits, MRR_10: hits / ranks, NDCG_10: hits / np.log2(1 + ranks)}
-    return [*rank_scores(ranks, credits), Score(1.0 * shown, COVERAGE)]
+    return [
+        *rank_scores(ranks, credits),
+        Score(1.0 * shown if shown.any() else np.zeros(0), COVERAGE),
+    ]

@@ -5,6 +5,7 @@ from scipy.stats import spearmanr
 from evaluation.leaderboard import Candidate, leaderboard
 from evaluation.metrics import Metric, Score, by_name, flat_metrics, with_baselines
 from evaluation.score_files import load_scores, save_scores
+from evaluation.soundness import beats_baseline
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=4000)
@@ -85,3 +86,21 @@ def test_a_name_does_not_decide_what_is_shown():
         Score(VALUES, Metric(name)) for name in ("m", "ws_353_all", "popularity_pairs")
     )
     assert leaderboard([Candidate("a", scores)], "m").columns == list(scores)
+
+
+def test_with_no_validation_questions_the_test_chooses_and_guards():
+    def candidate(name, shift):
+        metric, empty = Metric("m", must_beat="other"), VALUES[:0]
+        scores = [
+            *with_baselines([Score(empty, metric)], {"own": [Score(empty, metric)]}, "validation"),
+            *with_baselines(
+                [Score(VALUES + shift, metric)], {"own": [Score(VALUES, metric)]}, "test"
+            ),
+        ]
+        return Candidate(name, by_name(scores))
+
+    board = leaderboard([candidate("worse", -1), candidate("better", 1)], "validation_m")
+    assert [(c.name, beats_baseline(c.scores).passed) for c, _ in board.rows] == [
+        ("better", True),
+        ("worse", False),
+    ]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import w2v
 from w2v.data.kind import KINDS
@@ -25,3 +26,5 @@ def test_a_new_kind_and_a_new_family_reach_a_champion(empty, monkeypatch):
     assert champion.predict("g")[["g", "h"]].sum() > 0.95
     assert champion.settings.smoothing == 2
     assert {note for note, _ in champion.similar("a", 2)} == {"c", "e"}
+    with pytest.raises(w2v.UserError, match="would change this model's scores"):
+        w2v.align(champion, champion)

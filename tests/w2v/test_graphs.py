@@ -68,7 +68,7 @@ def test_transe_infers_held_out_links(objective, tmp_path):
     )
     scores = evaluate(model, corpus)
     assert min(scores["hits_10"].value, scores["validation_hits_10"].value) > 0.85
-    assert model.recommend("p3", "city", k=1)[0][0] == "city3"
+    assert model.recommend(["p3", "city"], k=1)[0][0] == "city3"
 
 
 def test_a_model_with_other_ids_faces_the_same_triples(tmp_path):

@@ -79,6 +79,7 @@ class Kind(ABC):
     token = "word"  # what it calls the things that get vectors
     holds = "sequences"  # a family trains on the kinds that hold what it reads
     task = "neighbour"  # what its held-out parts ask of a model
+    architecture = "skipgram"  # of a variant that names none
     holdout = 0.02
     opaque = False  # tokens are ids, with no spelling to clean or take apart
     unordered = False  # a line is a set, and is shuffled for each epoch
@@ -112,7 +113,7 @@ class Kind(ABC):
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """A variant's values, with an architecture if they name none."""
-        return {"architecture": "skipgram", **values}
+        return {"architecture": self.architecture, **values}
 
     def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
         """The defaults of this kind, in place of a family's own."""

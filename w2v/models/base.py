@@ -1,7 +1,7 @@
 """A trained model: vectors, and a score for every word after any context."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,10 @@ from w2v.vectors.vectors import Vectors, check_count
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def flat_words(context: Iterable[str | Sequence[str]]) -> list[str]:
+    return [word for part in context for word in ([part] if isinstance(part, str) else part)]
 
 
 @dataclass(eq=False, repr=False)
@@ -68,6 +72,11 @@ class Model(Vectors):
         """Its raw scores and their closed form, in a family that has those."""
         return None
 
+    @property
+    def can_rotate(self) -> bool:
+        """A family says yes only if its `rotated` leaves its scores as they were."""
+        return self.settings is None
+
     def __repr__(self) -> str:
         return f"<w2v.Model: {len(self.words):,} words, {self.dim} dimensions>"
 
@@ -97,18 +106,19 @@ class Model(Vectors):
         """p(word | context) for every word. Context words that have no vector are skipped."""
         import pandas as pd
 
-        words = [w for part in context for w in ([part] if isinstance(part, str) else part)]
+        words = flat_words(context)
         if (logits := self.logits_after(self._context_tokens(words))) is None:
             raise self.unknown(words[0] if words else "")
         probabilities = np.exp(log_softmax(on_host(logits).astype(np.float64)))
         return pd.Series(probabilities, index=self.words, name="probability")
 
-    def recommend(self, *context: str, k: int = 10) -> list[tuple[str, float]]:
+    def recommend(self, *context: str | Sequence[str], k: int = 10) -> list[tuple[str, float]]:
         """The likeliest words with their probabilities, less items that a session already has."""
         check_count(k)
         probabilities = self.predict(*context)
         if self.kind.recommends:
-            probabilities = probabilities.drop(self._context_tokens(context), errors="ignore")
+            seen = self._context_tokens(flat_words(context))
+            probabilities = probabilities.drop(seen, errors="ignore")
         return [(str(word), float(p)) for word, p in probabilities.nlargest(k).items()]
 
     def save(self, folder: str | os.PathLike[str]) -> None:

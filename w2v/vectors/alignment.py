@@ -23,7 +23,7 @@ def align(
     word is its own counterpart. Cosines, scores and predictions within the model do not change.
     """
     if not model.can_rotate:
-        raise UserError("A rotation would change this model's distances, so it cannot be aligned.")
+        raise UserError("A rotation would change this model's scores, so it cannot be aligned.")
     if model.dim != reference.dim:
         raise UserError(
             f"Spaces of {model.dim} and {reference.dim} dimensions cannot be aligned. "

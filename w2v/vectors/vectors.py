@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -32,7 +32,9 @@ class Vectors:
     weights: dict[str, Array]  # `inputs` has a row for each word
     tokenizer: Tokenizer | None = field(default=None, kw_only=True)
 
-    can_rotate: ClassVar[bool] = True
+    @property
+    def can_rotate(self) -> bool:
+        return True
 
     @property
     def words(self) -> list[str]:

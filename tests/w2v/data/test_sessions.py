@@ -82,4 +82,4 @@ def test_a_whole_basket_is_the_window(tmp_path):
     basket = model.predict("0-0").filter(like="0-").drop("0-0")
     assert basket.min() > 0.6 * basket.max()
     assert model.label("0-19") == "Thing 19"
-    assert "0-0" not in dict(model.recommend("0-0", k=40))
+    assert "0-0" not in dict(model.recommend(["0-0"], k=40))

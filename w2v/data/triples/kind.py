@@ -1,6 +1,5 @@
 """The kind of corpus that is a knowledge graph."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,7 +40,7 @@ class TripleSettings(CorpusSettings):
 class Triples(Kind):
     Settings = TripleSettings
     setting, token, holds, task = "triples", "entity", "triples", "link"
-    holdout, opaque = 0.05, True
+    architecture, holdout, opaque = "transe", 0.05, True
 
     def prepare(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
         from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import
@@ -62,9 +61,6 @@ class Triples(Kind):
     def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
         relations = corpus.vocabulary.lexicon.relations
         return {"entities": len(corpus.vocabulary), "relations": len(relations)}
-
-    def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {"architecture": "transe", **values}
 
     def baselines(self, corpus: Corpus) -> dict[str, Scorer]:
         return {"popularity": by_frequency(corpus)}

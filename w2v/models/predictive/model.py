@@ -17,6 +17,7 @@ class PredictiveModel(Model):
         "subsampling": "How likely each word's occurrences are to be kept in an epoch.",
         "noise_table": "What negatives are drawn from, or the Huffman tree.",
     }
+    can_rotate = True
 
     @abstractmethod
     def states(self, contexts: Array) -> Array:

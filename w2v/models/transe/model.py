@@ -1,5 +1,6 @@
 """TransE (Bordes et al. 2013): head + relation should land near tail, by L1 distance."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import HEAD, RELATION, TAIL
 from w2v.engines.base import Plan
 from w2v.errors import UserError
-from w2v.models.base import Model
+from w2v.models.base import Model, flat_words
 from w2v.models.transe.settings import TransETraining
 from w2v.placement import Placed, functions, placed
 from w2v.settings import unknown_name
@@ -20,7 +21,7 @@ from w2v.vectors.vectors import check_count
 class TransE(Model):
     Settings = TransETraining
     tables: ClassVar[dict[str, str]] = {"noise_table": "Which end of a triple a negative replaces."}
-    measure, can_rotate = "distance", False
+    measure = "distance"
 
     @staticmethod
     def plan_class() -> type[Plan]:
@@ -55,10 +56,11 @@ class TransE(Model):
     def logits_after(self, tokens: list[str]) -> Placed:
         raise UserError("TransE ranks by distance and gives no probabilities. Use `recommend`.")
 
-    def recommend(self, *context: str, k: int = 10) -> list[tuple[str, float]]:
+    def recommend(self, *context: str | Sequence[str], k: int = 10) -> list[tuple[str, float]]:
         """The entities nearest to head + relation, with their L1 distances."""
         check_count(k)
-        words = " ".join(context).rsplit(None, 1) if len(context) == 1 else context
+        words = flat_words(context)
+        words = words[0].rsplit(None, 1) if len(words) == 1 else words
         if len(words) != 2:
             raise UserError("A graph predicts tails. Give a head and a relation.")
         head, relation = words
