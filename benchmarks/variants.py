@@ -19,7 +19,6 @@ SUITES: dict[str, dict[str, dict[str, Any]]] = {
         "`vectors: input`": {"vectors": "input"},
         "`architecture: cbow`": {"architecture": "cbow"},
     },
-    "subwords": {"subwords": REFERENCE | {"subwords": True}},
     "workers": {f"{n} × 1 thread": REFERENCE | {"workers": n, "threads": 1} for n in (1, 2, 4)},
 }
 
