@@ -14,7 +14,7 @@ from w2v.models.base import Model
 
 TOPICS = 1000
 LINE = 1000
-ON_TOPIC = 0.2  # the share of a line's words
+ON_TOPIC = 0.4  # the share of a line's words, but for the commonest, which have no topic
 
 
 def planted_corpus(folder: Path, tokens: int, words: int) -> Corpus:
@@ -24,7 +24,7 @@ def planted_corpus(folder: Path, tokens: int, words: int) -> Corpus:
         for block in row_blocks(tokens // LINE, LINE):
             shape = block.stop - block.start, LINE + 1
             ids = (words ** random.random(shape) - 1).astype(np.int32)
-            on_topic = (random.random(shape, np.float32) < 2 * ON_TOPIC) & (ids >= TOPICS)
+            on_topic = (random.random(shape, np.float32) < ON_TOPIC) & (ids >= TOPICS)
             ids += on_topic * (random.integers(TOPICS, size=(shape[0], 1)) - ids % TOPICS)
             counts += np.bincount(ids[:, :-1].ravel(), minlength=words)
             ids[:, -1] = BREAK
