@@ -21,6 +21,7 @@ from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.models.base import Model
 from w2v.models.correction import CLOSED_FORM, log_softmax
+from w2v.models.predictive.model import PredictiveModel
 from w2v.placement import on_host, placed
 
 NEGATIVES = 50
@@ -69,7 +70,7 @@ class _Trials:
     log_normalisers: Array
 
 
-def _run_trials(model: Model, held_out: HeldOut) -> _Trials:
+def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
     predictor, asked = model.predictor, held_out.questions.known
     log_unigram = log_softmax(np.log(model.counts) + held_out.log_keep)
     log_q = model.weights.get("log_noise", log_unigram)
@@ -82,7 +83,7 @@ def _run_trials(model: Model, held_out: HeldOut) -> _Trials:
     losses = {method: np.zeros(len(asked)) for method in ("baseline", "raw", *corrections)}
     normalisers = np.zeros(len(asked))
     for places, contexts, rows, targets in held_out.blocks(asked):
-        scores = predictor.raw_scores(predictor.states(contexts))
+        scores = predictor.raw_scores(model.states(contexts))
         words = np.column_stack([targets, noise[places]])
         for method, correction in corrections.items():
             logits = predictor.logits(scores, contexts, correction)
@@ -122,7 +123,7 @@ def _cross_fitted(raw: Array, outcomes: Array, halves: Array) -> dict[str, Array
 
 def analyse(model: Model, corpus: Corpus) -> Analysis:
     """Measures on the test part, which nothing was fitted to."""
-    if model.predictor is None or model.task != model.kind.task:
+    if not isinstance(model, PredictiveModel) or model.task != model.kind.task:
         return Analysis(
             advice="This model's scores have no correction to check: see its evaluation."
         )

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from w2v.data.corpus import Corpus
 from w2v.data.questions import draw_pairs
-from w2v.models.base import Model
+from w2v.models.predictive.model import PredictiveModel
 from w2v.placement import on_host
 
 PAIRS = 600_000
@@ -26,7 +26,7 @@ class PmiAgreement(BaseModel):
     learnt: list[float]
 
 
-def pmi_agreement(model: Model, corpus: Corpus) -> PmiAgreement | None:
+def pmi_agreement(model: PredictiveModel, corpus: Corpus) -> PmiAgreement | None:
     """Over the frequent pairs of the commonest words, in the training text."""
     predictor, size = model.predictor, len(model.words)
     pairs = draw_pairs(

@@ -62,6 +62,7 @@ class VariantStages:
         model = fit(
             self.corpus.encoded, plan, checkpoints, title, lambda model: model.write(folder)
         )
+        tables = [stage.summary for stage in self.tables.values()]
         del self.plan  # its tables are large, and a sweep has many
         draw(folder, "losses", {self.variant.name: model.epochs})
         seconds = sum(epoch["seconds"] for epoch in model.epochs)
@@ -70,12 +71,7 @@ class VariantStages:
             "settings": model.settings.model_dump(exclude_none=True),
             "training_seconds": seconds,
             "mean_words_per_second": words / seconds,
-            **{
-                k: v
-                for stage in self.tables.values()
-                for k, v in stage.summary.items()
-                if isinstance(v, float)
-            },
+            **{k: v for facts in tables for k, v in facts.items() if isinstance(v, float)},
             "final_loss": model.epochs[-1]["loss"],
             **model.notes,
         }

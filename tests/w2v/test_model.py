@@ -1,4 +1,5 @@
 import json
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,14 @@ def test_queries_agree_with_gensim(model):
         peer.similarity("c0w0", "c1w0"), abs=1e-6
     )
     assert torch.equal(model.to_torch()(torch.tensor(3)), torch.tensor(model[model.words[3]]))
+
+
+def test_a_model_is_freed_as_soon_as_it_is_dropped():
+    model = w2v.train(planted_lines(100), dim=4, epochs=1)
+    model.predict("c0w0")
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None
 
 
 def test_an_unknown_word_suggests_a_spelling(model):

@@ -68,11 +68,6 @@ class Model(Vectors):
         return self.kind.task
 
     @property
-    def predictor(self) -> Any:
-        """Its raw scores and their closed form, in a family that has those."""
-        return None
-
-    @property
     def can_rotate(self) -> bool:
         """A family says yes only if its `rotated` leaves its scores as they were."""
         return self.settings is None

@@ -25,4 +25,4 @@ class PredictiveModel(Model):
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.weights, self.counts, self.settings, self.states, self.card)
+        return Predictor(self.weights, self.counts, self.settings, self.card)

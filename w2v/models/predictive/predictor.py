@@ -4,7 +4,6 @@ Training sees subsampled text, and most objectives score a word against the nois
 `Predictor` undoes both, as far as a closed form goes; a `Correction` adds what had to be fitted.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -29,10 +28,9 @@ class Predictor:
         weights: dict[str, Array],
         counts: Array,
         settings: WindowTraining,
-        states: Callable[[Array], Array],
         card: str | None,
     ) -> None:
-        self.weights, self.settings, self.states, self.card = weights, settings, states, card
+        self.weights, self.settings, self.card = weights, settings, card
         self._offsets: dict[Correction, Placed] = {}
         self.objective = OBJECTIVES[settings.objective]
         keep = keep_probabilities(counts, settings.subsample or 0)

@@ -8,10 +8,9 @@ import numpy as np
 from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus, encoded
 from w2v.data.ids import BREAK
-from w2v.data.kind import kind_of
 from w2v.data.questions import Questions, spread_sample
 from w2v.models.correction import CLOSED_FORM, Correction
-from w2v.models.predictive.predictor import Predictor
+from w2v.models.predictive.model import PredictiveModel
 from w2v.placement import on_host
 
 QUESTIONS = 3000
@@ -47,13 +46,13 @@ class Trials(NamedTuple):
         return logits
 
 
-def fit_correction(predictor: Predictor, corpus: Corpus, needed: bool) -> Correction:
+def fit_correction(model: PredictiveModel, corpus: Corpus, needed: bool) -> Correction:
     """Maximises the likelihood of validation questions. It tempers a model that has overfitted.
 
     A correction that is `needed` has no closed form to fall back on, and makes do with training
     questions if too few are held out.
     """
-    kind, window = kind_of(corpus.vocabulary), predictor.settings.window or 1
+    predictor, kind, window = model.predictor, model.kind, model.settings.window or 1
     ask = partial(kind.questions, keep=np.exp(predictor.log_keep), window=window, count=QUESTIONS)
     validation = encoded(corpus.held_out("validation"), corpus.vocabulary)
     questions = ask(np.concatenate([[BREAK], *validation]))
@@ -63,7 +62,7 @@ def fit_correction(predictor: Predictor, corpus: Corpus, needed: bool) -> Correc
         return CLOSED_FORM
 
     random, blocks = np.random.default_rng(0), row_blocks(len(questions.targets), 1, cells=64)
-    parts = (_trials(predictor, questions.only(b), kind.recommends, random) for b in blocks)
+    parts = (_trials(model, questions.only(b), random) for b in blocks)
     trials = Trials(*map(np.concatenate, zip(*parts, strict=True)))
     if kind.recommends:
         return _for_recommending(trials, needed)
@@ -89,11 +88,10 @@ def _for_recommending(trials: Trials, needed: bool) -> Correction:
     )
 
 
-def _trials(
-    predictor: Predictor, questions: Questions, recommends: bool, random: np.random.Generator
-) -> Trials:
+def _trials(model: PredictiveModel, questions: Questions, random: np.random.Generator) -> Trials:
     """The candidates are every word if there are few, and else are drawn by frequency."""
     contexts, targets, _ = questions
+    predictor, recommends = model.predictor, model.kind.recommends
     frequencies, size = (
         np.exp(predictor.log_frequencies),
         SCORED_ITEMS if recommends else CANDIDATES,
@@ -104,7 +102,7 @@ def _trials(
         if everyone
         else random.choice(len(frequencies), size, p=frequencies)
     )
-    scores = on_host(predictor.raw_scores(predictor.states(contexts), np.append(others, targets)))
+    scores = on_host(predictor.raw_scores(model.states(contexts), np.append(others, targets)))
     scores = np.column_stack([scores[:, len(others) :].diagonal(), scores[:, : len(others)]])
     words = np.column_stack([targets, np.broadcast_to(others, (len(targets), len(others)))])
 

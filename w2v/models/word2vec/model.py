@@ -37,7 +37,7 @@ class Word2Vec(PredictiveModel):
     @cached_property
     def vectors(self) -> Array:
         if self.settings.vectors != "sum":
-            return np.ascontiguousarray(self.weights["inputs"])
+            return super().vectors
         vectors = self.weights["inputs"] + self.weights["outputs"]
         vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         return np.asarray(vectors)
@@ -100,7 +100,7 @@ class Word2Vec(PredictiveModel):
 
     def fitted_correction(self, corpus: Corpus) -> Correction:
         needed = self.settings.needs_validation or self._never_saw_a_lone_word
-        return fit_correction(self.predictor, corpus, needed)
+        return fit_correction(self, corpus, needed)
 
     def rotated(self, rotation: Array) -> Self:
         """Rotates every matrix that multiplies the input vectors, so that scores do not change."""
