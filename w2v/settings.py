@@ -6,14 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Self
 
 import regex
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from w2v.errors import UserError
 

@@ -26,11 +26,7 @@ from w2v.placement import on_host, placed
 
 NEGATIVES = 50
 FEWEST_PAIRS = 100
-BANDS = (
-    "frequent",
-    "middling",
-    "rare",
-)  # by the last given word; each holds about a third of the pairs
+BANDS = ("frequent", "middling", "rare")  # thirds of the pairs, by the last given word
 NAMES = {
     "baseline": "Word frequency alone",
     "raw": "Raw scores",
@@ -142,15 +138,10 @@ def analyse(model: Model, corpus: Corpus) -> Analysis:
     }
     thirds = np.array_split(np.argsort(firsts, kind="stable"), len(BANDS))
     measures: dict[str, dict[str, dict[str, float]]] = {}
-    for band, rows in {
-        "all": np.arange(len(firsts)),
-        **dict(zip(BANDS, thirds, strict=True)),
-    }.items():
+    for band, rows in zip(("all", *BANDS), (np.arange(len(firsts)), *thirds), strict=True):
+        real = outcomes[rows].ravel()
         measures[band] = {
-            method: calibration_measures(
-                probabilities[method][rows].ravel(), outcomes[rows].ravel()
-            )
-            for method in NAMES
+            m: calibration_measures(probabilities[m][rows].ravel(), real) for m in NAMES
         }
         for method, losses in trials.losses.items():
             measures[band][method]["perplexity"] = float(np.exp(min(700, losses[rows].mean())))

@@ -22,6 +22,9 @@ WINDOW = 5
 MOST_QUESTIONS = 10_000
 SCORES_AT_ONCE = 1 << 23
 
+# Scores a scorer on a part. It answers in its own vocabulary, which an older model's differs from.
+Measure = Callable[[Scorer, Vocabulary, Corpus, Part], list[Score]]
+
 
 class Block(NamedTuple):
     """Some questions, and their distinct contexts."""
@@ -63,10 +66,8 @@ class HeldOut(NamedTuple):
             yield Block(places[within], contexts[block], rows[within] - block.start, targets)
 
 
-def model_and_baselines(
-    measure: Callable[[Scorer, HeldOut], list[Score]], model: Model, corpus: Corpus, part: Part
-) -> list[Score]:
+def model_and_baselines(measure: Measure, model: Model, corpus: Corpus, part: Part) -> list[Score]:
     """A model's scores, each with those of its kind's baselines."""
-    ours, theirs = (HeldOut.of(corpus, part, each.vocabulary) for each in (model, corpus))
-    baselines = {name: measure(b, theirs) for name, b in model.kind.baselines(corpus).items()}
-    return with_baselines(measure(model.score, ours), baselines, part)
+    scorers = model.kind.baselines(corpus).items()
+    baselines = {name: measure(each, corpus.vocabulary, corpus, part) for name, each in scorers}
+    return with_baselines(measure(model.score, model.vocabulary, corpus, part), baselines, part)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evaluation.metrics import Metric, Score, with_baselines
+from evaluation.metrics import Metric, Score
 from evaluation.tasks.ranking import fair_rank, rank_scores
 from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus, Part
@@ -10,7 +10,6 @@ from w2v.data.kind import Scorer
 from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import HEAD, RELATION, TAIL, triple_ids, true_triples
 from w2v.data.vocabulary import Vocabulary
-from w2v.models.base import Model
 from w2v.placement import on_host
 
 MOST_TRIPLES = 20_000
@@ -21,30 +20,18 @@ HITS = {
 }
 
 
-def link_scores(model: Model, corpus: Corpus, part: Part) -> list[Score]:
+def measure_links(
+    scorer: Scorer, vocabulary: Vocabulary, corpus: Corpus, part: Part
+) -> list[Score]:
     """A triple with an entity that training never saw is a miss."""
     tokens, true = corpus.held_out(part), true_triples(corpus)
     chosen = np.random.default_rng(0).permutation(tokens.total // 3)[:MOST_TRIPLES]
-
-    def measure(scorer: Scorer, vocabulary: Vocabulary) -> list[Score]:
-        # An older model has other ids than the corpus.
-        own_ids = np.append(vocabulary.ids(corpus.vocabulary.words), NO_WORD)
-        triples, today = (
-            triple_ids(tokens, each)[chosen] for each in (vocabulary, corpus.vocabulary)
-        )
-        ranks = np.concatenate(
-            [
-                _ranks(
-                    scorer, len(vocabulary), triples, _true_answers(true, today, end, own_ids), end
-                )
-                for end in (HEAD, TAIL)
-            ]
-        )
-        credits = {LINK_MRR: 1 / ranks} | {metric: ranks <= k for k, metric in HITS.items()}
-        return rank_scores(ranks, credits, np.tile(np.arange(len(triples)), 2))
-
-    baselines = {n: measure(b, corpus.vocabulary) for n, b in model.kind.baselines(corpus).items()}
-    return with_baselines(measure(model.score, model.vocabulary), baselines, part)
+    own_ids = np.append(vocabulary.ids(corpus.vocabulary.words), NO_WORD)
+    triples, today = (triple_ids(tokens, each)[chosen] for each in (vocabulary, corpus.vocabulary))
+    ends = {end: _true_answers(true, today, end, own_ids) for end in (HEAD, TAIL)}
+    ranks = np.concatenate([_ranks(scorer, len(vocabulary), triples, ends[e], e) for e in ends])
+    credits = {LINK_MRR: 1 / ranks} | {metric: ranks <= k for k, metric in HITS.items()}
+    return rank_scores(ranks, credits, np.tile(np.arange(len(triples)), 2))
 
 
 def _true_answers(true: Array, triples: Array, end: int, own_ids: Array) -> list[Array]:

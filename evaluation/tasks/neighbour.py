@@ -5,7 +5,9 @@ import numpy as np
 from evaluation.metrics import Metric, Score
 from evaluation.tasks.heldout import HeldOut
 from evaluation.tasks.ranking import fair_ranks, log_normalisers, rank_scores
+from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
+from w2v.data.vocabulary import Vocabulary
 from w2v.placement import beside, on_host
 
 MRR = Metric(
@@ -25,8 +27,11 @@ PERPLEXITY = Metric(
 )
 
 
-def measure_neighbours(scorer: Scorer, held_out: HeldOut) -> list[Score]:
+def measure_neighbours(
+    scorer: Scorer, vocabulary: Vocabulary, corpus: Corpus, part: Part
+) -> list[Score]:
     """Ranking counts an unknown word as a miss. Perplexity leaves it out."""
+    held_out = HeldOut.of(corpus, part, vocabulary)
     questions = held_out.questions
     ranks, losses = (np.full(len(questions.targets), value) for value in (np.inf, np.nan))
     for block in held_out.blocks(questions.known):

@@ -5,8 +5,10 @@ import numpy as np
 from evaluation.metrics import Metric, Score
 from evaluation.tasks.heldout import HeldOut
 from evaluation.tasks.ranking import fair_ranks, rank_scores
+from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
 from w2v.data.questions import NO_WORD, context_cells
+from w2v.data.vocabulary import Vocabulary
 from w2v.placement import largest
 
 TOP = 10
@@ -18,11 +20,14 @@ NDCG_10 = Metric("ndcg_10", "The next item's mean discounted gain, within the to
 COVERAGE = Metric("catalogue_coverage", "The share of items that are ever in a top ten.")
 
 
-def measure_next_items(scorer: Scorer, held_out: HeldOut) -> list[Score]:
+def measure_next_items(
+    scorer: Scorer, vocabulary: Vocabulary, corpus: Corpus, part: Part
+) -> list[Score]:
     """Ranks the whole catalogue, but for the items so far: a user has those already.
 
     So a session that ends with a repeat is a miss for everyone, as is one with an unknown item.
     """
+    held_out = HeldOut.of(corpus, part, vocabulary)
     contexts, targets, _ = held_out.questions
     ranks, shown = np.full(len(targets), np.inf), np.zeros(len(held_out.log_keep), bool)
     for block in held_out.blocks(contexts[:, -1] != NO_WORD):

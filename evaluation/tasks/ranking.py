@@ -20,11 +20,13 @@ def fair_ranks(logits: Placed, rows: Array, targets: Array) -> Array:
 
 
 def log_normalisers(logits: Placed) -> Array:
-    """The log-sum-exp of each row. Overwrites `logits`."""
+    """The log-sum-exp of each row."""
     peaks = functions(logits).amax(logits, 1)
-    logits -= peaks[:, None]
-    functions(logits).exp(logits, out=logits)
-    return on_host(peaks) + np.log(on_host(logits.sum(1)), dtype=np.float64)
+    totals = functions(logits).zeros_like(peaks)
+    for group in row_groups(len(logits), logits):
+        shifted = logits[group] - peaks[group, None]
+        totals[group] = functions(logits).exp(shifted, out=shifted).sum(-1)
+    return on_host(peaks) + np.log(on_host(totals), dtype=np.float64)
 
 
 def rank_scores(

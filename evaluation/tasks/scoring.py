@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evaluation.metrics import Metric, Score, by_name
 from evaluation.tasks.benchmarks import Benchmark
 from evaluation.tasks.heldout import model_and_baselines
-from evaluation.tasks.link import LINK_MRR, link_scores
+from evaluation.tasks.link import LINK_MRR, measure_links
 from evaluation.tasks.neighbour import MRR, measure_neighbours
 from evaluation.tasks.next_item import HIT_RATE, measure_next_items
 from evaluation.tasks.next_word import NEXT_WORD_PERPLEXITY, next_word_scores
@@ -25,7 +25,7 @@ TASKS = {
     "neighbour": Task(MRR, partial(model_and_baselines, measure_neighbours)),
     "next_item": Task(HIT_RATE, partial(model_and_baselines, measure_next_items)),
     "next_word": Task(NEXT_WORD_PERPLEXITY, next_word_scores),
-    "link": Task(LINK_MRR, link_scores),
+    "link": Task(LINK_MRR, partial(model_and_baselines, measure_links)),
 }
 
 

@@ -1,10 +1,11 @@
 """What the training loop asks of a model family: a plan, and an engine that carries it out."""
 
+import copy
 import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from w2v.arrays import Array
@@ -46,7 +47,7 @@ class Engine(ABC):
         return 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan(ABC):
     """One variant on one corpus, with a value for every setting."""
 
@@ -87,8 +88,10 @@ class Plan(ABC):
         return {}
 
     def changed(self, **settings: Any) -> Self:
-        """For settings that no table depends on."""
-        return replace(self, settings=self.settings.changed(**settings))
+        """For settings that no table depends on: it shares the tables made so far."""
+        plan = copy.copy(self)
+        plan.settings = self.settings.changed(**settings)
+        return plan
 
     @property
     def default_rate(self) -> float:

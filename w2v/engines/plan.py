@@ -1,6 +1,5 @@
 """The plan of the engines that train on windows: complete settings, and the tables they give."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -25,25 +24,29 @@ LARGEST_BATCH = 1 << 15
 SMALLEST_BATCH = 16
 
 
-@dataclass(frozen=True)
 class WindowPlan(Plan):
     settings: WindowTraining
-    keep: Array
-    noise: NoiseTable | None
-    tree: HuffmanTree | None
 
     torch_only: ClassVar[bool] = False  # no kernel has its architecture
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, settings: WindowTraining) -> Self:
-        keep = keep_probabilities(vocabulary.counts, chosen(settings.subsample))
-        noise = tree = None
-        if settings.noise:
-            noise = noise_table(vocabulary, settings.noise, settings.noise_exponent or 0.0)
-        if OBJECTIVES[settings.objective].outputs == "tree":
-            # It has to encode the subsampled text, so it is built on those frequencies.
-            tree = HuffmanTree.from_weights(kept_frequencies(vocabulary.counts, keep))
-        return cls(vocabulary, settings, keep, noise, tree)
+        return cls(vocabulary, settings)
+
+    @cached_property
+    def keep(self) -> Array:
+        return keep_probabilities(self.vocabulary.counts, chosen(self.settings.subsample))
+
+    @cached_property
+    def noise(self) -> NoiseTable | None:
+        noise, exponent = self.settings.noise, self.settings.noise_exponent or 0.0
+        return noise_table(self.vocabulary, noise, exponent) if noise else None
+
+    @cached_property
+    def tree(self) -> HuffmanTree | None:
+        """It has to encode the subsampled text, so it is built on those frequencies."""
+        needed = self.objective.outputs == "tree"
+        return HuffmanTree.from_weights(self.frequencies) if needed else None
 
     @property
     def objective(self) -> Objective:

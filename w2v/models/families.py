@@ -34,10 +34,8 @@ def variant_setting_names() -> list[str]:
 def parse_variant(values: Mapping[str, Any], kind: Kind, where: str = "") -> Training:
     """The settings of the family that these values choose, for a corpus of this kind."""
     values = kind.variant(values)
-    family, chosen = (
-        family_named(values["architecture"]),
-        f"`architecture: {values['architecture']}`",
-    )
+    family = family_named(values["architecture"])
+    chosen = f"`architecture: {values['architecture']}`"
     if not family.takes(kind):
         suitable = ", ".join(name for name in FAMILIES if family_named(name).takes(kind))
         raise UserError(f"{chosen} cannot train on {kind.setting or 'text'}. Use: {suitable}.")

@@ -55,7 +55,7 @@ def run_epochs(
     state = (checkpoint and checkpoint.restore(weights)) or State(plan.learning_rate)
     while True:
         rate = state.learning_rate
-        attempt = plan.changed(learning_rate=rate)
+        attempt = plan if rate == plan.learning_rate else plan.changed(learning_rate=rate)
         if trained := _attempt(attempt, ids, weights, state, progress, checkpoint, replicas):
             return trained
         if not default * LOWEST_RATE < rate <= default:

@@ -16,7 +16,7 @@ class Text(Kind):
     def prepare(self, source: Source, settings: TextSettings, folder: Path) -> Prepared:
         from w2v.data.text.preparation import prepare_text  # its libraries are slow to import
 
-        return prepare_text(source, settings, self.share_held_out(settings), folder)
+        return prepare_text(self, source, settings, folder)
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         kept = statistics["characters_kept"]

@@ -4,10 +4,9 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from w2v import defaults
 from w2v.data.cleaning import Cleaner, Cleaning, import_tokenizer
 from w2v.data.corpus import PARTS, Prepared
-from w2v.data.kind import Source
+from w2v.data.kind import Kind, Source
 from w2v.data.splitting import split_tokens
 from w2v.data.text.phrases import find_phrases, join_phrases
 from w2v.data.text.rules import complete_rules, with_stop_words
@@ -19,7 +18,8 @@ from w2v.errors import UserError
 from w2v.io.reading import Reading
 
 
-def prepare_text(source: Source, settings: TextSettings, holdout: float, folder: Path) -> Prepared:
+def prepare_text(kind: Kind, source: Source, settings: TextSettings, folder: Path) -> Prepared:
+    holdout = kind.share_held_out(settings)
     rules, streams = _tokenise(source, settings, folder / "streams")
     read = sum(stream.total for stream in streams)
     if read == 0:
@@ -30,7 +30,8 @@ def prepare_text(source: Source, settings: TextSettings, holdout: float, folder:
         # A corpus of a line or two may hash to the held-out parts altogether.
         prepared = split_tokens(streams, holdout := 0, folder, settings.drop_repeats)
     repeated = read - sum(prepared.part(part).total for part in PARTS)
-    phrases = _join_phrases(prepared, settings) if settings.phrases else []
+    threshold, min_count = settings.phrase_threshold, kind.min_count(prepared, settings)
+    phrases = _join_phrases(prepared, threshold, min_count) if settings.phrases else []
     characters = sum(stream.notes.get("characters", 0) for stream in streams)
     kept = sum(stream.notes.get("kept_characters", 0) for stream in streams)
     return prepared.describe(
@@ -62,10 +63,8 @@ def _tokenise(
     ]
 
 
-def _join_phrases(prepared: Prepared, settings: TextSettings) -> list[tuple[str, str]]:
-    train = prepared.part("train")
-    min_count = settings.min_count or defaults.min_count(train.total)
-    phrases = find_phrases(train, settings.phrase_threshold, min_count)
+def _join_phrases(prepared: Prepared, threshold: float, min_count: int) -> list[tuple[str, str]]:
+    phrases = find_phrases(prepared.part("train"), threshold, min_count)
     for part in map(prepared.part, PARTS):
         joined = join_phrases(part, phrases, prepared.folder / "joined")
         shutil.rmtree(part.folder)

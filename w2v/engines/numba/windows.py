@@ -123,11 +123,8 @@ def mask_words(setup: Setup, tile: Tile, words: Array) -> None:
 @inlined
 def pick_path(setup: Setup, tile: Tile, target: int) -> int:
     """Returns the number of outputs."""
-    length, nodes, branches = (
-        setup.path_lengths[target],
-        setup.path_nodes[target],
-        setup.path_branches[target],
-    )
+    length = setup.path_lengths[target]
+    nodes, branches = setup.path_nodes[target], setup.path_branches[target]
     for j in range(length):
         _set_output(setup, tile, j, nodes[j])
         tile.labels[j] = branches[j]

@@ -17,11 +17,9 @@ log = logging.getLogger(__name__)
 def device_count(kind: str) -> int:
     """Cards count even where their driver is too old to use them."""
     with warnings.catch_warnings(action="ignore"):
-        return (
-            torch.cuda.device_count()
-            if kind == "cuda"
-            else int(kind == "cpu" or torch.backends.mps.is_available())
-        )
+        if kind == "cuda":
+            return torch.cuda.device_count()
+        return int(kind == "cpu" or torch.backends.mps.is_available())
 
 
 def first_line(error: BaseException) -> str:

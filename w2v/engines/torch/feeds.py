@@ -24,9 +24,8 @@ class ResidentIds:
         starts, stops = self.edges[portion.chunks], self.edges[portion.chunks + 1]
         lengths = stops - starts + 1  # with a place for the break
         ends, device = np.cumsum(lengths), self.ids.device
-        shifts, repeats, breaks = torch.tensor(np.stack([stops + 1 - ends, lengths, ends - 1])).to(
-            device
-        )
+        bounds = np.stack([stops + 1 - ends, lengths, ends - 1])
+        shifts, repeats, breaks = torch.tensor(bounds).to(device)
         places = shifts.repeat_interleave(repeats, output_size=int(ends[-1]))
         places += torch.arange(len(places), device=device)
         return self.ids[places].index_fill_(0, breaks, BREAK)

@@ -34,14 +34,10 @@ class TransE(Model):
         return kind.holds == "triples"
 
     def _landings(self, contexts: Array) -> Array:
-        entities, relations = (
-            self.weights["inputs"],
-            self.weights["relations"][contexts[:, RELATION]],
-        )
-        forwards, backwards = (
-            entities[contexts[:, HEAD]] + relations,
-            entities[contexts[:, TAIL]] - relations,
-        )
+        entities = self.weights["inputs"]
+        relations = self.weights["relations"][contexts[:, RELATION]]
+        forwards = entities[contexts[:, HEAD]] + relations
+        backwards = entities[contexts[:, TAIL]] - relations
         return np.where(contexts[:, TAIL, None] == NO_WORD, forwards, backwards)
 
     def score(self, contexts: Array) -> Placed:

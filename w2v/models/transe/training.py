@@ -67,9 +67,8 @@ class TransEPlan(Plan):
         corruption = self.settings.corruption
         heads = head_probabilities(as_triples(corpus.ids), corruption)
         share = false_negative_share(corpus, corruption)
-        return {"corruption": corruption, "false_negative_share": share}, {
-            "head_probabilities": [heads]
-        }
+        facts = {"corruption": corruption, "false_negative_share": share}
+        return facts, {"head_probabilities": [heads]}
 
 
 class TransEEngine(Engine):
@@ -93,11 +92,8 @@ class TransEEngine(Engine):
             return torch.stack([self.step(b, random) for b in batches]).sum().item(), len(triples)
 
     def step(self, triples: Array, random: np.random.Generator) -> Tensor:
-        settings, table, squares = (
-            self.plan.settings,
-            self.weights["table"],
-            self.weights["squares"],
-        )
+        settings = self.plan.settings
+        table, squares = self.weights["table"], self.weights["squares"]
         noise = corrupt(self.entities, triples, settings.negatives, self.head_probability, random)
         tile = np.concatenate([triples[:, None], noise], axis=1)
         keys = triple_keys(noise, self.plan.vocabulary)

@@ -92,16 +92,10 @@ def _trials(model: PredictiveModel, questions: Questions, random: np.random.Gene
     """The candidates are every word if there are few, and else are drawn by frequency."""
     contexts, targets, _ = questions
     predictor, recommends = model.predictor, model.kind.recommends
-    frequencies, size = (
-        np.exp(predictor.log_frequencies),
-        SCORED_ITEMS if recommends else CANDIDATES,
-    )
-    everyone = len(frequencies) <= size
-    others = (
-        np.arange(len(frequencies))
-        if everyone
-        else random.choice(len(frequencies), size, p=frequencies)
-    )
+    frequencies = np.exp(predictor.log_frequencies)
+    total, size = len(frequencies), SCORED_ITEMS if recommends else CANDIDATES
+    everyone = total <= size
+    others = np.arange(total) if everyone else random.choice(total, size, p=frequencies)
     scores = on_host(predictor.raw_scores(model.states(contexts), np.append(others, targets)))
     scores = np.column_stack([scores[:, len(others) :].diagonal(), scores[:, : len(others)]])
     words = np.column_stack([targets, np.broadcast_to(others, (len(targets), len(others)))])
