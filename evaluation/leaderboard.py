@@ -1,6 +1,6 @@
 """Variants side by side, with the differences that are only noise marked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,13 +21,16 @@ class Cell:
     score: Score | None = None
     mark: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.mark} {self.value} {self.spread}".strip()
+
     @property
     def value(self) -> str:
         return format_number(self.score.value) if self.score else "–"
 
     @property
     def spread(self) -> str:
-        if self.score is None or not np.isfinite(self.score.value):
+        if self.score is None or self.score.answers.sum() < 2 or not np.isfinite(self.score.value):
             return ""
         low, high = self.score.interval
         return f"±{format_number((high - low) / 2, like=self.score.value)}"
@@ -68,11 +71,31 @@ def counterpart(scores: dict[str, Score], name: str, validation: bool) -> str:
     return next((n for n in alike if scores[n].validation == validation), [*alike, name][0])
 
 
-def leaderboard(candidates: list[Candidate], metric: str, comparable: bool = True) -> Leaderboard:
-    """Only scores of the same questions are `comparable` for noise.
+def on_same_questions(candidates: list[Candidate]) -> list[Candidate]:
+    """Limits each score to the questions that all candidates answer.
+
+    Where a benchmark has changed, the first candidate's version of it counts.
+    """
+    shared: list[dict[str, Score]] = [{} for _ in candidates]
+    for name, first in by_name(s for c in candidates for s in c.scores.values()).items():
+        scores = {at: c.scores[name] for at, c in enumerate(candidates) if name in c.scores}
+        scores = {at: s for at, s in scores.items() if s.metric.questions == first.metric.questions}
+        answers = [score.answers for score in scores.values() if score.answers.any()]
+        alike = len({len(score.values) for score in scores.values()}) == 1
+        for at, score in scores.items():
+            shared[at][name] = score.only(np.all(answers, axis=0)) if alike and answers else score
+    return [
+        replace(c, scores={name: scores[name] for name in c.scores if name in scores})
+        for c, scores in zip(candidates, shared, strict=True)
+    ]
+
+
+def leaderboard(candidates: list[Candidate], metric: str) -> Leaderboard:
+    """Ranks candidates that were scored on the same held-out data.
 
     If no candidate has the metric, as when all are language models, their first score serves.
     """
+    candidates = on_same_questions(candidates)
     every = by_name(score for candidate in candidates for score in candidate.scores.values())
     if every:
         metric = counterpart(
@@ -84,7 +107,7 @@ def leaderboard(candidates: list[Candidate], metric: str, comparable: bool = Tru
     best = {name: ranked(candidates, name)[0].scores.get(name) for name in columns}
 
     def cell(score: Score | None, leader: Score | None) -> Cell:
-        if score is None or leader is None or not comparable or len(candidates) == 1:
+        if score is None or leader is None or len(candidates) == 1:
             return Cell(score)
         if score is leader:
             return Cell(score, "*" if np.isfinite(score.value) else "")
@@ -92,7 +115,7 @@ def leaderboard(candidates: list[Candidate], metric: str, comparable: bool = Tru
         return Cell(score, "≈" if same_questions and leader.lead_over(score)[0] <= 0 else "")
 
     rows = [(c, [cell(c.scores.get(name), best[name]) for name in columns]) for c in candidates]
-    names = dict.fromkeys(name for c in columns for name in every[c].baselines if comparable)
+    names = dict.fromkeys(name for c in columns for name in every[c].baselines)
     baselines = [
         (Candidate(f"{name} baseline", {}), [Cell(every[c].baselines.get(name)) for c in columns])
         for name in names

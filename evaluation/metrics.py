@@ -22,6 +22,7 @@ class Metric:
     headline: bool = True  # a column of the leaderboard
     must_beat: str | None = None  # a baseline, for a model to be promoted
     short_name: str | None = None  # what follows a baseline's name, if not `name`
+    questions: str = ""  # a digest of its own questions, if they are not the held-out ones
 
     @property
     def sign(self) -> int:
@@ -52,21 +53,33 @@ class Score:
 
     @property
     def coverage(self) -> float:
-        known = np.isfinite(self.values)
+        known = self.answers
         return float(known.sum() / max(1, len(known))) if self.answered is None else self.answered
 
     @cached_property
     def value(self) -> float:
-        return float(self._estimates(np.isfinite(self.values), resample=False)[0])
+        return float(self._estimates(self.answers, resample=False)[0])
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """95%, by the percentile bootstrap."""
-        return _central(self._estimates(np.isfinite(self.values), resample=True))
+        return _central(self._estimates(self.answers, resample=True))
+
+    @property
+    def answers(self) -> Array:
+        """Whether the model has an answer, for each question."""
+        return np.isfinite(self.values)
+
+    def only(self, asked: Array) -> "Score":
+        """The score on the questions where `asked` is true."""
+        if not (self.answers & ~asked).any():
+            return self
+        baselines = {name: score.only(asked) for name, score in self.baselines.items()}
+        return replace(self, values=np.where(asked, self.values, np.nan), baselines=baselines)
 
     def lead_over(self, other: "Score") -> tuple[float, float]:
         """A 95% interval for how much better this is, on the questions that both answered."""
-        both = np.isfinite(self.values) & np.isfinite(other.values)
+        both = self.answers & other.answers
         lead = self._estimates(both, resample=True) - other._estimates(both, resample=True)
         return _central(self.metric.sign * lead)
 

@@ -1,13 +1,21 @@
-"""What Dagster loads: the project that W2V_PROJECT names, or ./w2v.yaml, or the sample."""
+"""What Dagster loads: the project that W2V_PROJECT names, or ./w2v.yaml, or what was last run."""
 
 import os
-from functools import partial
+from pathlib import Path
 
 from pipelines.defs.build import build_definitions
-from pipelines.project.file import default_target, load_project
+from pipelines.defs.project import Project
+from pipelines.project.file import load_project, remembered_target
+from pipelines.project.spec import CorpusSpec
 from pipelines.workspace.folder import Workspace
 
 _workspace = Workspace.current()
-_target = os.environ.get("W2V_PROJECT", default_target())
+_folder = Path(os.environ.get("W2V_FOLDER", ".")).absolute()  # where `w2v ui` was started
+_target = os.environ.get("W2V_PROJECT") or remembered_target(_workspace, _folder)
 
-definitions = build_definitions(_workspace, partial(load_project, _target, _workspace), [])
+
+def _corpora() -> list[CorpusSpec]:
+    return load_project(_target, _workspace)
+
+
+definitions = build_definitions(Project(_workspace, _corpora))

@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 
-from w2v.errors import UserError
+from w2v.errors import TemporaryError, UserError
 
 
 def explanation(error: BaseException) -> str | None:
@@ -18,6 +18,13 @@ def explanation(error: BaseException) -> str | None:
     if isinstance(error, OSError) and error.filename:
         return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
     return explanation(error.__cause__) if error.__cause__ else None
+
+
+def is_temporary(error: BaseException) -> bool:
+    """Whether the same data and settings may do better next time."""
+    return isinstance(error, TemporaryError | MemoryError | OSError | sqlite3.Error) or (
+        not isinstance(error, UserError) and bool(error.__cause__ and is_temporary(error.__cause__))
+    )
 
 
 def _speaks_of_space(message: str) -> bool:

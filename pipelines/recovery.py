@@ -2,92 +2,119 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
-
-from filelock import Timeout
+from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipelines.workspace.folder import Workspace
 from w2v.errors import UserError
 
 if TYPE_CHECKING:
-    from dagster import DagsterInstance
+    from dagster import DagsterInstance, DagsterRun
 
-STARTING_SECONDS, CLOSING_SECONDS = 300, 30
-
-_held: set[str] = set()
-
-
-@contextmanager
-def lease(workspace: Workspace, run_id: str) -> Iterator[None]:
-    """Held around a Dagster run. Unless `release` is called, its mark stays for `recover`."""
-    if run_id in _held:
-        yield
-        return
-    with workspace.lock(f"run-{run_id}"):
-        with workspace.lock("leases"):  # waits for any cleaning
-            (workspace / "leases").mkdir(exist_ok=True)
-            (workspace / "leases" / run_id).touch()
-        _held.add(run_id)
-        try:
-            yield
-        finally:
-            _held.remove(run_id)
-            with suppress(OSError), (workspace / "leases" / run_id).open("r+") as mark:
-                mark.write(str(time.time()))  # Dagster has yet to record the outcome
-    if not (workspace / "leases" / run_id).exists():
-        release(workspace, run_id)
+STEP_PREFIX = "w2v_"  # of the Dagster step that builds a corpus
+SILENT_SECONDS = 300
 
 
-def release(workspace: Workspace, run_id: str) -> None:
-    """Neither store has anything of this run left to end."""
-    (workspace / "leases" / run_id).unlink(missing_ok=True)
-    if run_id not in _held:
-        (workspace / "locks" / f"run-{run_id}.lock").unlink(missing_ok=True)
+class Lease(NamedTuple):
+    """A mark that stays until both stores have been told how the work ended."""
+
+    workspace: Workspace
+    run_id: str
+    corpus: str = ""  # without one, it covers the whole Dagster run
+
+    @property
+    def name(self) -> str:
+        return f"{self.run_id}.{self.corpus}" if self.corpus else self.run_id
+
+    @property
+    def is_alive(self) -> bool:
+        return self.workspace.is_locked(f"run-{self.name}")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """After a failure the mark stays, since MLflow may have been out of reach."""
+        mark = self.workspace / "leases" / self.name
+        with self.workspace.lock(f"run-{self.name}"):
+            with self.workspace.lock("leases"):  # waits for any cleaning
+                mark.parent.mkdir(exist_ok=True)
+                mark.touch()
+            try:
+                yield
+            except BaseException:
+                with suppress(OSError):
+                    mark.write_text("ended")
+                raise
+            self.release()
+
+    def release(self) -> None:
+        (self.workspace / "leases" / self.name).unlink(missing_ok=True)
+        self.workspace.lock_file(f"run-{self.name}").unlink(missing_ok=True)
+
+    @property
+    def was_cut_off(self) -> bool:
+        """Whether its process died, so that Dagster never heard of its end."""
+        with suppress(OSError):
+            return not (self.corpus and (self.workspace / "leases" / self.name).read_text())
+        return False
 
 
-def leases(workspace: Workspace) -> dict[str, bool]:
-    """For each run that has a mark: is its process alive?"""
-    alive = {mark.name: True for mark in (workspace / "leases").glob("*")}
-    for run_id in alive.keys() - _held:
-        with suppress(Timeout), workspace.lock(f"run-{run_id}").acquire(blocking=False):
-            alive[run_id] = False
-    return alive
+def leases(workspace: Workspace) -> list[Lease]:
+    marks = (workspace / "leases").glob("????????-????-????-????-????????????*")
+    return [Lease(workspace, *mark.name.split(".", 1)) for mark in marks]
 
 
-def _just_let_go(workspace: Workspace, run_id: str) -> bool:
-    with suppress(OSError, ValueError):
-        return time.time() - float((workspace / "leases" / run_id).read_text()) < CLOSING_SECONDS
-    return False
+def our_steps(instance: "DagsterInstance", run: "DagsterRun") -> set[str]:
+    """The run's steps. Empty if any is the user's own, since we then have no say over the run."""
+    if run.execution_plan_snapshot_id is None:
+        return set()
+    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
+    steps = set(plan.step_keys_to_execute)
+    return steps if all(step.startswith(STEP_PREFIX) for step in steps) else set()
 
 
-def fail_unleased(workspace: Workspace, instance: "DagsterInstance", job: str) -> None:
-    """Ends the job's runs whose process died while it was starting, before it took a lease."""
-    from dagster import DagsterRunStatus, RunsFilter
+def unfinished_runs(
+    workspace: Workspace, instance: "DagsterInstance", job: str, step: str
+) -> list["DagsterRun"]:
+    """The runs that have this step yet to finish. One that died without a lease is failed first."""
+    from dagster import DagsterRunStatus as Status
+    from dagster import RunsFilter
 
-    launched = RunsFilter(
-        job_name=job, statuses=[DagsterRunStatus.STARTING, DagsterRunStatus.STARTED]
-    )
-    for record in instance.get_run_records(launched):
-        overdue = time.time() - record.update_timestamp.timestamp() > STARTING_SECONDS
-        if overdue and not (workspace / "leases" / record.dagster_run.run_id).exists():
-            instance.report_run_failed(record.dagster_run, "Its process died while starting.")
+    leased, going_on = {lease.run_id for lease in leases(workspace) if lease.is_alive}, []
+    for record in instance.get_run_records(
+        RunsFilter(statuses=[Status.QUEUED, Status.STARTING, Status.STARTED])
+    ):
+        run = record.dagster_run
+        if run.job_name != job and step not in our_steps(instance, run):
+            continue
+        events = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+        heard = events[0].timestamp if events else record.update_timestamp.timestamp()
+        if (
+            run.status == Status.QUEUED
+            or run.run_id in leased
+            or time.time() - heard < SILENT_SECONDS
+        ):
+            going_on.append(run)
+        else:
+            instance.report_run_failed(run, "Its process died. Finished stages are kept.")
+    return going_on
 
 
-def recover(workspace: Workspace) -> None:
-    dead = [run_id for run_id, alive in leases(workspace).items() if not alive]
-    if not dead:
+def recover(workspace: Workspace, instance: "DagsterInstance | None" = None) -> None:
+    """`instance` is the one that launches the runs, if that is not the workspace's own."""
+    if not (dead := [lease for lease in leases(workspace) if not lease.is_alive]):
         return
     from pipelines.tracking.runs import fail_runs_of  # seldom needed, and slow to import
     from pipelines.tracking.store import Store, explained
 
-    with workspace.dagster() as instance, workspace.lock("recovery"):
-        for run_id in dead:
-            run = instance.get_run_by_id(run_id)
-            if run and not run.is_finished:
-                if _just_let_go(workspace, run_id):
-                    continue
-                instance.report_run_failed(run, "Its process died. Finished stages are kept.")
+    with (
+        nullcontext(instance) if instance else workspace.dagster() as dagster,
+        workspace.lock("recovery"),
+    ):
+        for lease in dead:
+            run = dagster.get_run_by_id(lease.run_id)
+            ours = run and not run.is_finished and (not lease.corpus or our_steps(dagster, run))
+            if run and ours and lease.was_cut_off:
+                dagster.report_run_failed(run, "Its process died. Finished stages are kept.")
             with suppress(UserError), explained():  # if MLflow is down, the mark stays
-                fail_runs_of(Store(workspace), run_id)
-                release(workspace, run_id)
+                fail_runs_of(Store(workspace), lease.run_id, lease.corpus)
+                lease.release()

@@ -1,20 +1,26 @@
-"""Bounds the disk that a workspace takes. A model with an alias is never removed."""
+"""Bounds the disk that a workspace takes. It removes only what this workspace made."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipelines.recovery import leases
-from pipelines.run import CorpusRun
-from pipelines.tracking.registry import PATH, Registry
-from pipelines.tracking.runs import HELDOUT, MODEL_PATH, REMOVED, SCHEDULED, Runs
+from pipelines.tracking.registry import PATH, VERSIONS_PATH, Registry
+from pipelines.tracking.runs import HELDOUT, MODEL_PATH, OWNER, REMOVED, RETIRED, SCHEDULED, Runs
 from pipelines.tracking.store import Store, explained
+from pipelines.workspace.cache import entries
 from pipelines.workspace.folder import Workspace
+from pipelines.workspace.pins import pinned
 from pipelines.workspace.results import Results
 from w2v.errors import UserError
-from w2v.io.files import PARTIAL, read_json, remove, write_json
+from w2v.io.files import PARTIAL, remove
+
+if TYPE_CHECKING:
+    from dagster import DagsterInstance, DagsterRun
+
+SCHEDULE_TAG = "dagster/schedule_name"
 
 
 def disk_use(folder: Path) -> int:
@@ -22,91 +28,108 @@ def disk_use(folder: Path) -> int:
 
 
 @contextmanager
-def _alone(workspace: Workspace, own_run: str | None = None) -> Iterator[bool]:
-    """Whether no other run is going on. None can start meanwhile."""
+def _busy_corpora(workspace: Workspace, own_run: str = "") -> Iterator[set[str]]:
+    """Those that another run is working on. None can start meanwhile."""
     with workspace.lock("leases"):
-        yield not any(alive for run_id, alive in leases(workspace).items() if run_id != own_run)
+        yield {
+            each.corpus for each in leases(workspace) if each.is_alive and each.run_id != own_run
+        }
 
 
-def _latest(workspace: Workspace) -> tuple[set[str], set[str]]:
-    """The cache entries and the MLflow runs behind each variant's latest model."""
-    results = Results(workspace)
-    latest = list(filter(None, map(results.variant, results.references())))
-    return {entry for result in latest for entry in result.entries}, {r.run_id for r in latest}
+def _removable(store: Store, corpus: str, runs: list[Any]) -> Iterator[Any]:
+    """Not a variant's latest, nor a run with an alias or with a version that a person registered.
 
-
-def _remove_models(store: Store, corpus: str, runs: list[Any]) -> None:
-    """The runs keep their parameters, scores and plots."""
-    registry = Registry(store, corpus)
-    # Users may have registered a run's model under a name of their own.
-    versions = list(store.client.search_model_versions())
-    aliased = set(registry.aliases().values())
-    for run in runs:
-        own = [v for v in versions if v.run_id == run.info.run_id]
-        if any(v.name != corpus or PATH not in v.tags or str(v.version) in aliased for v in own):
-            continue
-        store.client.set_tag(run.info.run_id, REMOVED, "true")
-        for version in own:
-            registry.delete(version)
-        store.artifacts_of(run.info.run_id).delete_artifacts(MODEL_PATH)
-
-
-def _runs_with_models(store: Store, corpus: str) -> list[Any]:
-    runs = Runs(store, corpus).finished(f"tags.`{HELDOUT}` != ''")
-    return [run for run in runs if REMOVED not in run.data.tags]
+    The versions of each run that it yields have been deleted.
+    """
+    latest = {result.run_id for result in Results(store.workspace).variants()}
+    aliased = set(Registry(store, corpus).aliases().values())
+    for run in (run for run in runs if run.info.run_id not in latest):
+        versions = store.client.search_model_versions(f"run_id = '{run.info.run_id}'")
+        if all(
+            v.name == corpus and PATH in v.tags and str(v.version) not in aliased for v in versions
+        ):
+            for version in versions:
+                store.client.delete_model_version(corpus, version.version)
+            yield run
 
 
 def clean(workspace: Workspace, keep: int) -> None:
-    """Keeps the newest models of each variant, and the cache entries of its latest one."""
-    with _alone(workspace) as alone:
-        if not alone:
+    """Keeps what is pinned in the cache, and the newest logged models of each variant.
+
+    The cache goes first, since that needs no room on the disk.
+    """
+    with _busy_corpora(workspace) as busy:
+        if busy:
             raise UserError("A run is going on in this workspace. Clean once it has finished.")
-        entries, latest_runs = _latest(workspace)
+        kept = pinned(workspace)
+        for entry, folder in list(entries(workspace)):
+            if entry.name not in kept:
+                entry.remove()
+            if folder.name.startswith(PARTIAL):
+                remove(folder)
+        for pattern in (f"{PARTIAL}????????-*", f"checkpoints/checkpoint-{'[0-9a-f]' * 16}.npz"):
+            for leftover in list(workspace.root.glob(pattern)):
+                remove(leftover)
         store = Store(workspace)
         with explained():
-            for corpus in {
-                reference.partition("/")[0] for reference in Results(workspace).references()
-            }:
+            for corpus in Results(workspace).corpora():
                 seen, old = Counter[str](), []
-                for run in _runs_with_models(store, corpus):
-                    seen[run.info.run_name] += 1
-                    if seen[run.info.run_name] > keep and run.info.run_id not in latest_runs:
-                        old.append(run)
-                _remove_models(store, corpus, old)
-        cache = workspace / "cache"
-        for entry in list(cache.glob("*/*/")):
-            if entry.relative_to(cache).as_posix() not in entries:
-                remove(entry)
-        for leftover in [workspace / "checkpoints", *workspace.root.glob(f"{PARTIAL}*")]:
-            remove(leftover)
+                for run in Runs(store, corpus).own(
+                    f"status = 'FINISHED' and tags.`{HELDOUT}` != ''"
+                ):
+                    seen[run.info.run_name] += REMOVED not in run.data.tags
+                    old += [run] * (seen[run.info.run_name] > keep and REMOVED not in run.data.tags)
+                for run in _removable(store, corpus, old):
+                    for path in (MODEL_PATH, VERSIONS_PATH):
+                        store.artifacts_of(run.info.run_id).delete_artifacts(path)
+                    store.log(run.info.run_id, tags={REMOVED: "true"})
 
 
-def retire_scheduled(run: CorpusRun) -> None:
-    """Notes a scheduled run, and removes what those before the newest `keep` made.
+def retire_scheduled(
+    store: Store,
+    instance: "DagsterInstance",
+    current: "DagsterRun",
+    corpus: str,
+    keep: int,
+    failed: bool,
+) -> None:
+    """Removes what the schedule's runs before the newest `keep` made.
 
     Failed runs are counted apart, so that a bad night does not push the good ones out. While
-    another run is going on, the removal is left to the next one.
+    another run of the corpus is going on, the removal is left to the next one.
     """
-    workspace, corpus, keep = run.workspace, run.spec.name, run.spec.options.keep
-    file = workspace / "results" / "scheduled" / f"{corpus}.json"
-    with _alone(workspace, run.dagster_run) as alone:
-        history = read_json(file) if file.exists() else {"finished": [], "failed": []}
-        alike = history["finished" if run.finished else "failed"]
-        alike.append(
-            {"dagster": run.dagster_run, "mlflow": [*run.run_ids.values()], "entries": run.entries}
-        )
-        old = [alike.pop(0) for _ in alike[:-keep]] if alone else []
-        entries, kept = _latest(workspace)
-        for record in history["finished"] + history["failed"]:
-            entries.update(record["entries"])
-            kept.update(record["mlflow"])
-        with workspace.dagster() as instance:
-            for record in old:
-                for entry in set(record["entries"]) - entries:
-                    remove(workspace / "cache" / entry)
-                instance.delete_run(record["dagster"])
-        write_json(file, history)
-        if old:
-            with suppress(UserError), explained():  # if MLflow is down, a later run does it
-                runs = [r for r in _runs_with_models(run.store, corpus) if SCHEDULED in r.data.tags]
-                _remove_models(run.store, corpus, [r for r in runs if r.info.run_id not in kept])
+    from dagster import RunsFilter
+
+    workspace = store.workspace
+    runs = instance.get_runs(RunsFilter(tags={SCHEDULE_TAG: current.tags[SCHEDULE_TAG]}))
+    good, bad = list[str](), list[str]()
+    for run in runs:
+        if run.is_finished or run.run_id == current.run_id:
+            succeeded = not failed if run.run_id == current.run_id else run.is_success
+            (good if succeeded else bad).append(run.run_id)
+    recent = {*good[:keep], *bad[:keep]}
+    with _busy_corpora(workspace, current.run_id) as busy:
+        if corpus in busy:
+            return
+        kept = pinned(workspace)
+        for entry, folder in list(entries(workspace)):
+            if folder != entry.folder or entry.name.startswith("download/"):
+                unwanted = not busy and (entry.name not in kept or folder.name.startswith(PARTIAL))
+            else:
+                owner, run_id = entry.manifest.get("scheduled_run", [None, None])
+                unwanted = owner == corpus and run_id not in recent and entry.name not in kept
+            if unwanted:
+                remove(folder)
+                remove(workspace.lock_file(entry.name))
+    for run_id in [*good[keep:], *bad[keep:]]:
+        instance.delete_run(run_id)
+        # With SQLite, each run has a database of its own, which Dagster only empties.
+        for file in Path(instance.root_directory).glob(f"history/runs/{run_id}.db*"):
+            file.unlink()
+        remove(Path(instance.storage_directory(), run_id))
+    with suppress(UserError), explained():  # if MLflow is down, a later run does it
+        logged = Runs(store, corpus).own(f"tags.`{SCHEDULED}` = 'true'")
+        old = [r for r in logged if r.data.tags[OWNER] not in recent and RETIRED not in r.data.tags]
+        for each in _removable(store, corpus, old):
+            store.log(each.info.run_id, tags={REMOVED: "true", RETIRED: "true"})
+            store.artifacts_of(each.info.run_id).delete_artifacts()

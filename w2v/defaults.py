@@ -2,6 +2,8 @@
 
 import math
 
+SAMPLE_SIZES = (10**5, 10**7, 10**9 + 1)  # in tokens; a changed default shows at one of these
+
 
 def min_count(tokens: int) -> int:
     if tokens < 200_000:

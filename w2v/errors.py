@@ -1,8 +1,14 @@
+"""The errors that users are meant to see."""
+
 from collections.abc import Callable
 
 
 class UserError(ValueError):
     """A mistake that the user can mend. Its message names the cause and the cure."""
+
+
+class TemporaryError(UserError):
+    """Its cause lies outside the data and the settings, so the same call may work later."""
 
 
 class UnknownWordError(UserError, KeyError):

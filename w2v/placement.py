@@ -15,6 +15,7 @@ from w2v.arrays import Array, row_blocks
 Placed: TypeAlias = Any  # a NumPy array, or a torch tensor on a card
 
 CARD_CELLS = 1 << 25
+NARROW = 2048  # rows with fewer cells cost less than the call that takes them
 
 
 def card_in_use(device: str) -> str | None:
@@ -49,15 +50,19 @@ def transposed(matrix: Placed) -> Placed:
 
 
 def row_groups(count: int, matrix: Placed) -> Iterable[int | slice]:
-    """Indices that take `count` rows like the matrix's: singly for a cache, or many for a card."""
-    if functions(matrix) is np:
-        return range(count)
-    return row_blocks(count, matrix.shape[1], CARD_CELLS)
+    """Indices that take `count` rows like the matrix's: as many as suit a cache, or a card."""
+    if functions(matrix) is not np:
+        return row_blocks(count, matrix.shape[1], CARD_CELLS)
+    return range(count) if matrix.shape[1] > NARROW else row_blocks(count, matrix.shape[1], 1 << 16)
 
 
 def count_true(rows: Placed) -> Placed:
     """For one of `row_groups`."""
-    return np.count_nonzero(rows) if functions(rows) is np else rows.sum(-1).cpu().numpy()
+    return (
+        np.count_nonzero(rows)
+        if functions(rows) is np and rows.ndim == 1
+        else on_host(rows.sum(-1))
+    )
 
 
 def largest(rows: Placed, count: int) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from w2v.errors import UserError
+from w2v.errors import TemporaryError
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -48,7 +48,7 @@ def peak_memory() -> int:
 
 def require_memory(needed: float, free: float, place: str) -> None:
     if needed > free:
-        raise UserError(
+        raise TemporaryError(
             f"Training needs {needed / 1e9:,.1f} GB of memory, but {place} has "
             f"{free / 1e9:,.1f} GB free. Lower `dim`, or raise `min_count`."
         )

@@ -1,5 +1,6 @@
 """The model as a function of a table: what MLflow's pyfunc flavour loads and serves."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from w2v.data.cleaning import import_tokenizer
 from w2v.errors import UserError
+from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
 from w2v.models.loading import load
 from w2v.settings import unknown_name
@@ -47,5 +49,6 @@ class Service:
 def _load_pyfunc(path: str) -> Service:
     """A logged model brings its own code anyway, so here its tokeniser may be imported."""
     model = load(path)
+    require_whole(Path(path), thorough=True)
     model.tokenizer = import_tokenizer(model.vocabulary.lexicon.cleaning)
     return Service(model)

@@ -1,7 +1,8 @@
 """How settings are checked. In any of them, `None` means "chosen from the data"."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+import importlib
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
@@ -53,6 +54,19 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, known, n=1)
     cure = f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
     return f"There is no {kind} `{name}`. {cure}"
+
+
+def import_function(reference: str, setting: str) -> Callable[..., Any]:
+    """The function that a setting names as `module:function`."""
+    module, _, name = reference.partition(":")
+    try:
+        function: Callable[..., Any] = getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        raise UserError(
+            f"Cannot import the `{setting}` {reference}: {error}. "
+            "Install its module, or put it beside the project file."
+        ) from None
+    return function
 
 
 def _known_device(name: str) -> str:

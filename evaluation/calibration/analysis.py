@@ -123,6 +123,8 @@ def analyse(model: Model, corpus: Corpus) -> Analysis:
         return Analysis(
             advice="This model's scores have no correction to check: see its evaluation."
         )
+    if model.may_have_seen(corpus):
+        return Analysis(advice="Its probabilities cannot be checked on data that it may have seen.")
     held_out = HeldOut.of(corpus, "test", model.vocabulary)
     firsts = held_out.questions.contexts[held_out.questions.known, -1]
     if len(firsts) < FEWEST_PAIRS:

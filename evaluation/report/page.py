@@ -29,6 +29,7 @@ class Report:
     best: Model
     plots: list[bytes]
     variants: dict[str, VariantSection]
+    failures: dict[str, str]  # by variant
     verdict: str = ""  # on the champion
     checks: tuple[Check, ...] = ()
     drift: Drift | None = None

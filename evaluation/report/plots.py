@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from evaluation.calibration.analysis import NAMES, NEGATIVES
 from evaluation.calibration.pmi import PmiAgreement
@@ -32,6 +32,10 @@ def _plot(draw: Callable[Concatenate[Any, P], None]) -> Callable[P, bytes]:
             figure.subplots_adjust(left=0.15, right=0.96, bottom=0.15, top=0.91)
             axes = figure.subplots()
             draw(axes, *args, **kwargs)
+            for axis in (axes.xaxis, axes.yaxis):
+                if axis.get_scale() == "log":  # typeset powers and minor ticks double the time
+                    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+                    axis.set_minor_locator(NullLocator())
             if axes.get_legend_handles_labels()[1]:
                 axes.legend(fontsize=8)
             figure.savefig(image, format="png")

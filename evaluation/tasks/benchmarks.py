@@ -1,11 +1,12 @@
 """Labelled sets: word similarity, analogies and multiple-choice synonyms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evaluation.metrics import Metric, Score, by_name
 from w2v.arrays import Array
+from w2v.io.checksums import digest
 from w2v.models.base import Model
 from w2v.placement import Placed, on_host, placed, row_groups
 from w2v.vectors.search import unit_rows
@@ -33,9 +34,9 @@ class Similarity:
     def score(self, model: Model) -> dict[str, Score]:
         if self.gold is None:
             return {}
-        metric = Metric(
-            self.name, "The rank correlation of cosines with the set's scores.", "spearman"
-        )
+        description = "The rank correlation of cosines with the set's scores."
+        questions = digest([self.pairs, self.gold.tolist()])
+        metric = Metric(self.name, description, "spearman", questions=questions)
         return by_name([Score(self.cosines(model), metric, self.gold)])
 
 
@@ -52,7 +53,8 @@ class Synonyms:
             cosines = np.array(choices) @ word
             best = cosines == cosines.max()
             credit.append(best[0] / best.sum() if best.any() else np.nan)
-        metric = Metric(self.name, "How often the synonym is the nearest of the choices.")
+        description = "How often the synonym is the nearest of the choices."
+        metric = Metric(self.name, description, questions=digest(self.questions))
         return by_name([Score(np.array(credit), metric)])
 
 
@@ -74,10 +76,12 @@ class Analogies:
         if ids:
             right[:, covered] = _solve(placed(unit_rows(model.vectors), model.card), np.array(ids))
 
+        whole = Metric(
+            self.name, "The share of analogies solved.", questions=digest(self.questions)
+        )
+
         def score(suffix: str, values: Array, answered: float | None = None) -> Score:
-            metric = Metric(
-                self.name + suffix, "The share of analogies solved.", headline=not suffix
-            )
+            metric = replace(whole, name=self.name + suffix, headline=not suffix)
             return Score(values, metric, answered=answered)
 
         scores = [score("", added), score("_3cosmul", multiplied)]

@@ -11,6 +11,7 @@ from evaluation.tasks.link import LINK_MRR, measure_links
 from evaluation.tasks.neighbour import MRR, measure_neighbours
 from evaluation.tasks.next_item import HIT_RATE, measure_next_items
 from evaluation.tasks.next_word import NEXT_WORD_PERPLEXITY, next_word_scores
+from evaluation.tasks.own_metric import OwnMetric
 from w2v.data.corpus import HELD_OUT, Corpus, Part
 from w2v.models.base import Model
 
@@ -32,7 +33,7 @@ TASKS = {
 def evaluate(
     model: Model,
     corpus: Corpus,
-    benchmarks: Sequence[Benchmark] = (),
+    benchmarks: Sequence[Benchmark | OwnMetric] = (),
     parts: Sequence[Part] = HELD_OUT,
 ) -> dict[str, Score]:
     """Scores any model of this kind of corpus, such as an older champion."""

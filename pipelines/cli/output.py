@@ -31,6 +31,11 @@ def say(text: str = "", style: str | None = None) -> None:
     _console().print(_plain(text), style=style, soft_wrap=True)
 
 
+def remark(text: str) -> None:
+    """Beside the results, so that a program which reads those need not skip it."""
+    _console(stderr=True).print(_plain(text), style="dim", soft_wrap=True)
+
+
 def complain(text: str, kind: str = "Error") -> None:
     style = "red" if kind == "Error" else "yellow"
     _console(stderr=True).print(_plain(f"{kind}: {text}"), style=style, soft_wrap=True)
@@ -70,11 +75,7 @@ def print_leaderboard(board: "Leaderboard") -> None:
     from evaluation.leaderboard import LEGEND
 
     rows = [
-        [
-            candidate.name,
-            *(f"{cell.mark} {cell.value} {cell.spread}".strip() for cell in cells),
-            "" if candidate.seconds is None else f"{candidate.seconds:.1f}",
-        ]
+        [candidate.name, *map(str, cells), f"{candidate.seconds:.1f}" if candidate.seconds else ""]
         for candidate, cells in board.rows + board.baselines
     ]
     print_table(["variant", *board.columns, "seconds"], rows)

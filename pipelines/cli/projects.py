@@ -1,6 +1,5 @@
 """Commands that train, compare and keep house."""
 
-import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,10 +31,9 @@ def _workspace() -> "Workspace":
     return workspace
 
 
-def _trained_workspace() -> "Workspace":
+def _trained(workspace: "Workspace") -> "Workspace":
     from pipelines.workspace.results import Results
 
-    workspace = _workspace()
     if not Results(workspace).references():
         raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
     return workspace
@@ -68,21 +66,21 @@ def run(
 
         records, failed = [], False
         for outcome in execute(workspace, corpora):
+            if outcome.run:
+                remember(target, workspace)
+                if as_json:
+                    records += summary.records(outcome.run)
+                else:
+                    summary.show(outcome.run)
             for warning in outcome.warnings:
                 complain(warning, "Warning")
             for failure in outcome.failures:
-                complain(failure)
-            if outcome.run is None:
                 failed = True
-            elif as_json:
-                records += summary.records(outcome.run)
-            else:
-                summary.show(outcome.run)
+                complain(failure)
     if records:
         print_json(records)
     if failed:
         raise typer.Exit(1)
-    remember(target, workspace)
 
 
 def ui(
@@ -93,18 +91,26 @@ def ui(
     """Start Dagster, with the schedules, and MLflow. Ctrl-C stops both."""
     from pipelines.cli.servers import HOST, serve
     from pipelines.defs.build import build_definitions
+    from pipelines.defs.project import Project
+    from pipelines.defs.versions import relink
     from pipelines.project.file import absolute, load_project, remembered_target
-    from pipelines.tracking.environment import ui_address
+    from pipelines.tracking.environment import PORT_NOTE, ui_address
+    from pipelines.workspace.results import Results
 
-    workspace = _workspace()
-    chosen = absolute(target or remembered_target(workspace))
-    build_definitions(workspace, lambda: load_project(chosen, workspace), [])  # mistakes show here
-    os.environ["W2V_MLFLOW_PORT"] = str(mlflow_port)
+    workspace, named = _workspace(), absolute(target or "")
+    chosen = named or remembered_target(workspace, Path.cwd())
+    build_definitions(Project(workspace, lambda: load_project(chosen, workspace)))  # shows mistakes
+
+    def announce() -> None:
+        before = ui_address(workspace)
+        Results(workspace).note(PORT_NOTE, mlflow_port)
+        if (address := ui_address(workspace)) != before:
+            with workspace.dagster() as instance:
+                relink(instance, instance.get_asset_keys(), address)
+        say(f"Dagster  http://{HOST}:{dagster_port}\nMLflow   {address}\nCtrl-C stops both.")
+
     say("Starting…", "dim")
-    addresses = (
-        f"Dagster  http://{HOST}:{dagster_port}\nMLflow   {ui_address()}\nCtrl-C stops both."
-    )
-    serve(workspace, chosen, (dagster_port, mlflow_port), ready=lambda: say(addresses))
+    serve(workspace, named, (dagster_port, mlflow_port), announce)
     _workspace()
 
 
@@ -131,13 +137,18 @@ def compare(
     ] = False,
 ) -> None:
     """Show the leaderboard of all runs on the latest data, from MLflow."""
+    from pipelines.promotion.references import current_champion
     from pipelines.tracking.comparison import compare_runs
 
-    for name, board, hidden in compare_runs(_trained_workspace(), corpus, everything):
-        say(f"\n{name}, ranked by {board.metric}", "bold")
-        print_leaderboard(board)
+    workspace = _trained(_workspace())
+    for name, boards, hidden in compare_runs(workspace, corpus, everything):
+        for data, board in boards.items():
+            say(f"\n{name}{f' ({data})' * everything}, ranked by {board.metric}", "bold")
+            print_leaderboard(board)
         if hidden:
             say(f"Runs on other data or with other cleaning: {hidden}. --all shows them.", "dim")
+        if champion := current_champion(workspace, name):
+            say(str(champion))
 
 
 def promote(
@@ -150,20 +161,25 @@ def promote(
     version: Annotated[int | None, Option(min=1, help="Go to this registered version.")] = None,
 ) -> None:
     """Make a model the champion, or roll the champion back."""
+    from pipelines.defs.versions import record_champion
     from pipelines.promotion import champion
-    from pipelines.promotion.references import model_folder, variant_result
+    from pipelines.promotion.references import current_champion, variant_result
     from pipelines.tracking.registry import Registry
     from pipelines.tracking.store import Store, explained
 
-    workspace = _trained_workspace()
+    workspace = _trained(_workspace())
     result = variant_result(reference, workspace)
     with explained():
         registry = Registry(Store(workspace), result.corpus)
         if rollback or version:
-            number = champion.roll_back(registry, version)
+            champion.roll_back(registry, version)
         else:
-            number = champion.promote(registry, model_folder(result, workspace), result.run_id)
-    say(f"models:/{result.corpus}@champion is now version {number}.")
+            champion.promote(registry, result)
+    chosen = current_champion(workspace, result.corpus)
+    assert chosen is not None
+    with workspace.dagster() as instance:
+        record_champion(instance, result.corpus, chosen.version)
+    say(f"models:/{result.corpus}@champion is now version {chosen.version} ({chosen.variant}).")
 
 
 def clean(
@@ -171,9 +187,14 @@ def clean(
 ) -> None:
     """Remove old cache entries and old models. Scores, and models with an alias, stay."""
     from pipelines import retention
+    from pipelines.workspace.folder import Workspace
+    from w2v.io.files import WORKSPACE_MARKER
 
-    workspace = _trained_workspace()
+    workspace = Workspace.current()
+    if not (workspace / WORKSPACE_MARKER).exists():
+        raise UserError(f"{workspace.root} is no workspace, so there is nothing to clean.")
     before = retention.disk_use(workspace.root)
     retention.clean(workspace, keep)
+    _workspace()
     after = retention.disk_use(workspace.root)
     say(f"Freed {max(0, before - after) / 1e6:,.1f} MB. The workspace takes {after / 1e6:,.1f} MB.")

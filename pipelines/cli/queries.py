@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from pipelines.cli.output import print_json, print_table, say
+from pipelines.cli.output import print_json, print_table, remark, say
 
 if TYPE_CHECKING:
     from w2v.models.base import Model
@@ -15,7 +15,7 @@ Reference = Annotated[
     Option(
         "--model",
         help="CORPUS (its champion), CORPUS/VARIANT, a model folder or a vectors file. "
-        "Default: the latest run's best.",
+        "Default: the champion, or without one the latest run's best.",
     ),
 ]
 Count = Annotated[int, Option("-k", min=1, help="How many to show.")]
@@ -26,7 +26,9 @@ def _open(reference: str | None) -> "Model":
     from pipelines.promotion.references import open_model
     from pipelines.workspace.folder import Workspace
 
-    return open_model(reference, Workspace.current())
+    opened = open_model(reference, Workspace.current())
+    remark(f"Using {opened.description}.")
+    return opened.model
 
 
 def _print_ranked(
@@ -128,9 +130,22 @@ def export(
     format: Annotated[str | None, Option(help="text, binary or projector.")] = None,
 ) -> None:
     """Write the vectors for gensim, word2vec.c or the TensorBoard projector."""
-    opened = _open(model)
+    from evaluation.soundness import same_space
+    from pipelines.project.file import refuse_within_a_source
+    from pipelines.promotion.references import current_champion, open_champion, open_model
+    from pipelines.workspace.folder import Workspace
+    from w2v.vectors.alignment import align
+
+    workspace = Workspace.current()
+    refuse_within_a_source(file, workspace)
+    opened, description, corpus = open_model(model, workspace)
+    if champion := corpus and current_champion(workspace, corpus):
+        served = open_champion(champion).model
+        if same_space(opened, served).passed:
+            opened, description = align(opened, served), f"{description}, in the champion's space"
     opened.export(file, format)
-    say(f"Wrote {len(opened.words):,} vectors to {file}.")
+    text = f"Wrote {len(opened.words):,} vectors of {description}, to {file}."
+    (say if file.is_file() else remark)(text)  # a pipe may be standard output
 
 
 def recalibrate(

@@ -39,7 +39,7 @@ def _servers(workspace: Workspace, dagster_port: int, mlflow_port: int) -> list[
         servers = [
             Server("Dagster", dagster_port, ["dagster", "dev", "-m", "pipelines.definitions"])
         ]
-    if not (remote_uri() or "").startswith("http"):
+    if not (remote_uri(workspace) or "").startswith("http"):
         store = Store(workspace)
         stores = [
             "--backend-store-uri",
@@ -55,7 +55,7 @@ def _servers(workspace: Workspace, dagster_port: int, mlflow_port: int) -> list[
 def serve(
     workspace: Workspace, target: str, ports: tuple[int, int], ready: Callable[[], None]
 ) -> None:
-    """Returns on Ctrl-C, SIGTERM or a hang-up."""
+    """Returns on Ctrl-C, SIGTERM or a hang-up. Without a `target`, each reload looks for one."""
     servers = _servers(workspace, *ports)
     for server in servers:
         if server.answers():
@@ -69,6 +69,8 @@ def serve(
             "DAGSTER_HOME": str(workspace.dagster_home),
             "W2V_HOME": str(workspace.root),
             "W2V_PROJECT": target,
+            "W2V_FOLDER": os.getcwd(),
+            "MLFLOW_TRACKING_URI": remote_uri(workspace) or "",
             _FAMILY: str(os.getpid()),
         }
     )

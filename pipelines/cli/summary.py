@@ -17,28 +17,31 @@ def records(run: "CorpusRun") -> list[dict[str, Any]]:
         {
             "corpus": run.spec.name,
             "variant": name,
-            "model": str(variant.model.folder),
-            "run_id": run.run_ids[name],
-            "cached": not variant.model.built,
-            "metrics": variant.metrics,
+            "model": str(model.folder),
+            "run_id": model.run_id,
+            "cached": not model.built,
+            "metrics": model.metrics | evaluation.numbers | recalibration.numbers,
         }
-        for name, variant in run.variants.items()
+        for name, (model, evaluation, recalibration) in run.variants.items()
+        if evaluation.done and recalibration.done
     ]
 
 
 def show(run: "CorpusRun") -> None:
-    best, model = run.best, run.best.load_model()
-    trained = sum(variant.model.built for variant in run.variants.values())
-    work = f"{trained} trained, {len(run.variants) - trained} cached"
-    say(
-        f"\n{run.spec.name}: {len(model.words):,} vectors; {work}",
-        "bold",
-    )
-    print_leaderboard(run.board)
+    from pipelines.promotion.references import current_champion
 
-    settings = best.model.summary["settings"]
+    board, verdict, best = run.champion.board, run.champion.verdict, run.champion.best.model
+    model, finished = best.load(), [v.model for v in run.variants.values() if v.model.done]
+    trained, failed = sum(each.built for each in finished), len(run.variants) - len(finished)
+    work = f"{trained} trained, {len(finished) - trained} cached" + f", {failed} failed" * bool(
+        failed
+    )
+    say(f"\n{run.spec.name}: {len(model.words):,} vectors; {work}", "bold")
+    print_leaderboard(board)
+
+    settings = best.summary["settings"]
     chosen = ", ".join(f"{name} {settings[name]}" for name in SHOWN_SETTINGS if name in settings)
-    say(f"\nBest by {run.board.metric}: {best.variant.name} ({chosen})", "bold")
+    say(f"\nBest by {board.metric}: {best.variant} ({chosen})", "bold")
     places = {min(rank, len(model.words) * rank // 1000) for rank in (150, 300, 600)}
     examples = [model.words[place] for place in sorted(places)]
     if run.spec.name == "sample":
@@ -46,13 +49,19 @@ def show(run: "CorpusRun") -> None:
     for word in examples:
         near = ", ".join(model.label(other) or other for other, _ in model.similar(word, 5))
         say(f"  {model.label(word) or word} → {near}")
-    say(f"\n{best.analysis.advice}")
-    if run.verdict:
-        say(run.verdict.text, "yellow" if run.verdict.refused else None)
+    if (recalibration := run.variants[best.variant].recalibration).done:
+        say(f"\n{recalibration.analysis.advice}")
+    if verdict:
+        say(verdict.text, "yellow" if verdict.refused else None)
+    if champion := current_champion(run.context.workspace, run.spec.name):
+        say(str(champion))
 
     say("\nNext", "bold")
-    say(f"  open {run.report_file.as_uri()}")
-    say(f"  w2v similar {shlex.quote(examples[0])}")
+    say(f"  open {run.report.file.as_uri()}")
+    other = (
+        f" --model {shlex.quote(best.result.reference)}" if champion and run.spec.experiment else ""
+    )
+    say(f"  w2v similar {shlex.quote(examples[0])}{other}")
     say("  w2v ui              # Dagster and MLflow")
     if run.spec.name == "sample" or run.spec.experiment:
         say("  w2v init SOURCE     # a project of your own, with variants and a schedule")

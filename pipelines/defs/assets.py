@@ -1,143 +1,123 @@
-"""The asset graph of one corpus."""
+"""The assets of one corpus. They share one step, so that a variant can fail by itself."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import dagster as dg
 
-from pipelines.defs import checks
-from pipelines.defs.metadata import leaderboard_table, stage_metadata
-from pipelines.defs.resource import resource_key
+from pipelines.defs import names
+from pipelines.defs.metadata import stage_metadata
+from pipelines.defs.project import Project
+from pipelines.defs.resources import TRACKING, WORKSPACE, overrides_key
+from pipelines.defs.schedules import noting_attempt
+from pipelines.defs.sources import observe
+from pipelines.defs.versions import is_recorded, version_tags
 from pipelines.messages import explanation
-from pipelines.project.spec import CorpusSpec, identifier
+from pipelines.project.spec import CorpusSpec
+from pipelines.promotion.references import current_champion
+from pipelines.recovery import Lease, recover
+from pipelines.retention import SCHEDULE_TAG, retire_scheduled
 from pipelines.run import CorpusRun
+from pipelines.stages.base import Context, Stage
 from pipelines.tracking.store import explained
 
-Result = dg.MaterializeResult[Any]
-Step = Callable[[CorpusRun], Result]
 
-
-def _asset(
-    spec: CorpusSpec,
-    step: Step,
-    deps: list[dg.AssetsDefinition],
-    variant: str = "",
-    check: str = "",
-) -> dg.AssetsDefinition:
-    """The step's name and docstring become the asset's."""
-    corpus = identifier(spec.name)
-    key = dg.AssetKey([corpus, *([identifier(variant)] if variant else []), step.__name__])
-
-    @dg.asset(
-        key=key,
-        deps=deps,
-        description=step.__doc__,
-        group_name=corpus,
-        kinds={identifier(variant)[:60]} if variant else None,  # the graph shows no key prefix
-        required_resource_keys={resource_key(spec)},
-        check_specs=[dg.AssetCheckSpec(check, asset=key)] if check else None,
-    )
-    def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:  # type: ignore[type-arg]
-        try:
-            with explained():
-                return step(getattr(context.resources, resource_key(spec)))
-        except Exception as error:
-            if message := explanation(error):
-                raise dg.Failure(message) from None
-            raise
-
-    return materialize
-
-
-def corpus(run: CorpusRun) -> Result:
-    """The source's files, each with a digest of its content."""
-    _ = run.stages.inputs.fingerprint  # taken now: a later change must cause another run
-    return dg.MaterializeResult(metadata=stage_metadata(run.stages.corpus))
-
-
-def tokens(run: CorpusRun) -> Result:
-    """The cleaned tokens, split for training, validation and test."""
-    stage = run.stages.tokens
-    return dg.MaterializeResult(
-        metadata=stage_metadata(stage), check_results=[checks.cleaning(run.spec.kind, stage)]
+def _asset_spec(stage: Stage) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        names.asset_key(*stage.path),
+        deps=names.dependencies(stage),
+        description=f"{stage.variant}: {stage.description}" if stage.variant else stage.description,
+        group_name=names.group_name(names.asset_key(*stage.path)),
+        code_version=stage.code_version,
+        skippable=True,
     )
 
 
-def vocabulary(run: CorpusRun) -> Result:
-    """The words that get vectors, and the corpus as their ids."""
-    stage = run.stages.vocabulary
-    return dg.MaterializeResult(
-        metadata=stage_metadata(stage), check_results=[checks.coverage(stage)]
+def corpus_assets(project: Project, spec: CorpusSpec) -> dg.AssetsDefinition:
+    stages = project.graph(spec).stages
+
+    @dg.multi_asset(
+        name=names.step_name(spec.name),
+        specs=list(map(_asset_spec, stages)),
+        check_specs=[
+            dg.AssetCheckSpec(s.check[0], asset=names.asset_key(*s.path), description=s.check[1])
+            for s in stages
+            if s.check
+        ],
+        can_subset=True,
+        required_resource_keys={WORKSPACE, TRACKING, overrides_key(spec.name)},
     )
+    def assets(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
+        with _as_failure():
+            yield from _materialize(context, project, spec.name)
+
+    return assets
 
 
-def champion(run: CorpusRun) -> Result:
-    """The model that services read. The best variant replaces it if sound and no worse."""
-    verdict = run.decide_champion()
-    findings = {check.name: check.finding for check in verdict.checks}
-    metadata = {"verdict": verdict.text, **findings}
-    return dg.MaterializeResult(metadata=metadata, check_results=[checks.promotion(verdict)])
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    """A mistake that the user can mend is shown without a traceback."""
+    try:
+        with explained():
+            yield
+    except Exception as error:
+        if message := explanation(error):
+            raise dg.Failure(message) from None
+        raise
 
 
-def report(run: CorpusRun) -> Result:
-    """One page with the leaderboard, calibration, a map and a neighbour search."""
-    stage = run.publish_report()
-    address = run.store.run_address(run.tracked(run.best.variant.name))
-    links: dict[str, Any] = {
-        "leaderboard": leaderboard_table(run.board),
-        "report": dg.MetadataValue.url(f"{address}/artifacts/report.html"),
-        "file": dg.MetadataValue.path(run.report_file),
+def _materialize(dagster: dg.AssetExecutionContext, project: Project, corpus: str) -> Iterator[Any]:
+    resources, instance = dagster.resources, dagster.instance
+    workspace, store = getattr(resources, WORKSPACE), getattr(resources, TRACKING)
+    spec = project.corpus(corpus).overridden(getattr(resources, overrides_key(corpus)))
+    scheduled = dagster.run.tags.get(SCHEDULE_TAG) == names.schedule_name(corpus)
+    run = CorpusRun(Context(workspace, store, spec, dagster.run.run_id, scheduled))
+    project.runs.append(run)
+    selected = {
+        *dagster.selected_asset_keys,
+        *(c.asset_key for c in dagster.selected_asset_check_keys),
     }
-    if run.verdict and not run.spec.experiment:
-        run.results.note(f"fingerprint/{run.spec.name}", run.stages.inputs.fingerprint)
-    return dg.MaterializeResult(metadata=links | stage_metadata(stage))
+    wanted = [stage for stage in run.stages if names.asset_key(*stage.path) in selected]
+    workspace.require_space()
+    recover(workspace, instance)
+    with Lease(workspace, dagster.run.run_id, corpus).held():
+        with noting_attempt(run), closing(run.build(wanted)) as stages:
+            for event in observe(run):
+                dagster.log_event(event)
+            for stage in stages:
+                if stage.done:
+                    yield from _record(dagster, stage)
+                elif stage.error:
+                    dagster.log.error(f"{'/'.join(stage.path)} failed: {explanation(stage.error)}")
+        if scheduled:
+            retire_scheduled(
+                store, instance, dagster.run, corpus, spec.options.keep, bool(run.errors)
+            )
+        if run.champion.done:
+            current_champion(workspace, corpus)  # so that the next query need not ask MLflow
+        if run.errors:
+            raise dg.Failure("\n".join(run.failures))
 
 
-def _variant_assets(
-    spec: CorpusSpec, name: str, words: dg.AssetsDefinition
-) -> list[dg.AssetsDefinition]:
-    def table(kind: str) -> Step:
-        def step(run: CorpusRun) -> Result:
-            return dg.MaterializeResult(metadata=stage_metadata(run.variants[name].tables[kind]))
-
-        step.__name__, step.__doc__ = kind, spec.variants[name].tables[kind]
-        return step
-
-    def model(run: CorpusRun) -> Result:
-        """The trained model, logged as one MLflow run."""
-        link = {"mlflow_run": dg.MetadataValue.url(run.store.run_address(run.tracked(name)))}
-        return dg.MaterializeResult(metadata=link | stage_metadata(run.variants[name].model))
-
-    def evaluation(run: CorpusRun) -> Result:
-        """Scores on held-out data and on the benchmarks."""
-        return dg.MaterializeResult(metadata=stage_metadata(run.evaluated(name)))
-
-    def recalibration(run: CorpusRun) -> Result:
-        """How far the probabilities can be trusted, raw and corrected."""
-        return dg.MaterializeResult(metadata=stage_metadata(run.recalibrated(name)))
-
-    tables = [_asset(spec, table(kind), [words], name) for kind in spec.variants[name].tables]
-    trained = _asset(spec, model, tables or [words], name)
-    return [
-        *tables,
-        trained,
-        *(_asset(spec, s, [trained], name) for s in (evaluation, recalibration)),
-    ]
-
-
-def corpus_assets(spec: CorpusSpec) -> list[dg.AssetsDefinition]:
-    ingested = _asset(spec, corpus, [])
-    cleaned = _asset(spec, tokens, [ingested], check="cleaning")
-    words = _asset(spec, vocabulary, [cleaned], check="coverage")
-    variants = [_variant_assets(spec, name, words) for name in spec.variants]
-    evaluations, recalibrations = ([assets[at] for assets in variants] for at in (-2, -1))
-    decided = _asset(spec, champion, evaluations, check="promotion")
-    reported = _asset(spec, report, [decided, *recalibrations])
-    return [
-        ingested,
-        cleaned,
-        words,
-        *(asset for assets in variants for asset in assets),
-        decided,
-        reported,
-    ]
+def _record(dagster: dg.AssetExecutionContext, stage: Stage) -> Iterator[Any]:
+    """A stage that was not selected is recorded too, unless Dagster has it as it is."""
+    key, instance = names.asset_key(*stage.path), dagster.instance
+    tags = version_tags(instance, stage)
+    if key in dagster.selected_asset_keys:
+        version, metadata = dg.DataVersion(stage.data_version), stage_metadata(stage)
+        yield dg.MaterializeResult(
+            asset_key=key, metadata=metadata, data_version=version, tags=tags
+        )
+    elif stage.built or not is_recorded(instance, key, tags):
+        dagster.log_event(dg.AssetMaterialization(key, metadata=stage_metadata(stage), tags=tags))
+    if stage.check and dg.AssetCheckKey(key, stage.check[0]) in dagster.selected_asset_check_keys:
+        name, passed, finding = stage.checked()
+        # Checks warn and never block: the champion has checks of its own.
+        yield dg.AssetCheckResult(
+            asset_key=key,
+            check_name=name,
+            passed=passed,
+            severity=dg.AssetCheckSeverity.WARN,
+            description=finding,
+        )

@@ -1,34 +1,49 @@
 """Wires a project's corpora into Dagster definitions."""
 
-from collections.abc import Callable
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
+from pipelines.defs import names
 from pipelines.defs.assets import corpus_assets
-from pipelines.defs.resource import corpus_resource, resource_key
+from pipelines.defs.project import Project
+from pipelines.defs.resources import TRACKING, WORKSPACE, overrides_key, overrides_resource
 from pipelines.defs.schedules import corpus_schedule
-from pipelines.project.spec import CorpusSpec, identifier
-from pipelines.run import CorpusRun
+from pipelines.defs.sources import source_assets, source_sensor
+from pipelines.project.file import load_project
+from pipelines.tracking.store import Store
 from pipelines.workspace.folder import Workspace
 
 
-def job_name(spec: CorpusSpec) -> str:
-    return f"train_{identifier(spec.name)}"
-
-
-def build_definitions(
-    workspace: Workspace, project: Callable[[], list[CorpusSpec]], runs: list[CorpusRun]
+def project_definitions(
+    file: str | os.PathLike[str], workspace: str | os.PathLike[str] | None = None
 ) -> dg.Definitions:
-    """Every run that starts in this process is added to `runs`."""
-    assets, jobs, schedules, resources = [], [], [], {}
-    for spec in project():
-        own = corpus_assets(spec)
-        assets += own
-        jobs.append(dg.define_asset_job(job_name(spec), own, description="Trains every variant."))
-        resources[resource_key(spec)] = corpus_resource(workspace, spec, runs)
+    """The definitions of a project file, to merge with your own.
+
+    The `workspace` is by default $W2V_HOME, or else `.w2v` beside the file.
+    """
+    path = Path(file).absolute()
+    home = Workspace.at(workspace or os.environ.get("W2V_HOME") or path.with_name(".w2v"))
+    return build_definitions(Project(home, partial(load_project, str(path), home)))
+
+
+def build_definitions(project: Project) -> dg.Definitions:
+    assets, jobs, schedules = [], [], []
+    resources: dict[str, Any] = {WORKSPACE: project.workspace, TRACKING: Store(project.workspace)}
+    for spec in project.load():
+        own = corpus_assets(project, spec)
+        assets += [source_assets(project, spec), own]
+        job = dg.define_asset_job(
+            names.job_name(spec.name),
+            [own],
+            description="Trains every variant.",
+            executor_def=dg.in_process_executor,  # a second process would spend seconds on imports
+        )
+        jobs.append(job)
+        resources[overrides_key(spec.name)] = overrides_resource(spec)
         if spec.options.schedule:
-            schedules.append(corpus_schedule(workspace, spec, jobs[-1], project))
-    # A process for each step would spend seconds on imports every time.
-    return dg.Definitions(
-        assets, schedules, jobs=jobs, resources=resources, executor=dg.in_process_executor
-    )
+            schedules.append(corpus_schedule(project, spec, job))
+    return dg.Definitions(assets, schedules, [source_sensor(project)], jobs, resources)

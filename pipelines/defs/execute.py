@@ -7,9 +7,11 @@ from typing import Any
 
 import dagster as dg
 
-from pipelines.defs.build import build_definitions, job_name
+from pipelines.defs import names
+from pipelines.defs.build import build_definitions
+from pipelines.defs.project import Project
 from pipelines.project.spec import CorpusSpec
-from pipelines.recovery import fail_unleased, lease, release
+from pipelines.recovery import Lease, unfinished_runs
 from pipelines.run import CorpusRun
 from pipelines.workspace.folder import Workspace
 
@@ -18,41 +20,36 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 @dataclass(frozen=True)
 class Outcome:
-    run: CorpusRun | None  # None if anything failed
+    run: CorpusRun | None  # None if it did not come as far as its report
     warnings: list[str]
     failures: list[str]
 
 
 def execute(workspace: Workspace, corpora: list[CorpusSpec]) -> Iterator[Outcome]:
-    runs: list[CorpusRun] = []
-    definitions = build_definitions(workspace, lambda: corpora, runs)
+    project = Project(workspace, lambda: corpora)
+    definitions = build_definitions(project)
+    workspace.require_space()
     with workspace.dagster() as instance:
         for spec in corpora:
-            job, run_id = definitions.resolve_job_def(job_name(spec)), str(uuid.uuid4())
-            fail_unleased(workspace, instance, job.name)
-            with lease(workspace, run_id):
+            job, run_id = definitions.resolve_job_def(names.job_name(spec.name)), str(uuid.uuid4())
+            unfinished_runs(workspace, instance, job.name, names.step_name(spec.name))
+            project.runs.clear()
+            with Lease(workspace, run_id).held():
                 try:
                     result = job.execute_in_process(
                         _QUIET, instance, raise_on_error=False, run_id=run_id
                     )
                 except dg.DagsterExecutionInterruptedError:
                     raise KeyboardInterrupt from None
-                if result.success:
-                    release(workspace, run_id)
             checks = [
                 c for c in result.get_asset_check_evaluations() if c.check_name != "promotion"
             ]
             warnings = [str(check.description) for check in checks if not check.passed]
-            failures = [
-                _failure(event)
-                for event in result.all_events
-                if event.is_step_failure or event.is_resource_init_failure
-            ]
+            failures = [_failure(event) for event in result.all_events if event.is_step_failure]
             if not result.success and not failures:
                 raise KeyboardInterrupt
-            yield Outcome(
-                runs[-1] if result.success else None, warnings, list(dict.fromkeys(failures))
-            )
+            run = next((run for run in project.runs if run.report.done), None)
+            yield Outcome(run, warnings, failures)
 
 
 def _failure(event: Any) -> str:

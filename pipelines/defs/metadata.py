@@ -1,39 +1,46 @@
 """What Dagster shows about a stage. Users' words go in as JSON or plain text, never as Markdown."""
 
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from evaluation.leaderboard import Leaderboard
 from evaluation.report.page import data_url
-from pipelines.workspace.cache import Stage
+from pipelines.stages.base import CachedStage, Link, Stage
 
 
 def stage_metadata(stage: Stage) -> dict[str, Any]:
-    shown = {
-        name: dg.MetadataValue.json(value) if isinstance(value, list | dict) else value
-        for name, value in stage.summary.items()
-        if "/" not in name and not name.endswith(("_low", "_high"))  # MLflow has those
-    }
-    plots = {
-        f"{name}_plot": dg.MetadataValue.md(f"![]({data_url(png)})")
-        for name, png in stage.plots.items()
-    }
-    return (
-        shown | plots | {"folder": dg.MetadataValue.path(stage.folder), "cached": not stage.built}
-    )
+    shown = dict(_readable(name, value) for name, value in stage.facts.items())
+    if isinstance(stage, CachedStage):
+        for name, png in stage.plots.items():
+            shown[f"{name}_plot"] = dg.MetadataValue.md(f"![]({data_url(png)})")
+        shown |= {"folder": dg.MetadataValue.path(stage.folder), "cached": not stage.built}
+    return shown
 
 
-def leaderboard_table(board: Leaderboard) -> dg.TableMetadataValue:
-    records = [
-        dg.TableRecord(
-            {"variant": candidate.name}
-            | {
-                n: f"{c.mark} {c.value} {c.spread}".strip()
-                for n, c in zip(board.columns, cells, strict=True)
-            }
-        )
-        for candidate, cells in board.rows + board.baselines
-    ]
-    columns = [dg.TableColumn(name) for name in ("variant", *board.columns)]
-    return dg.MetadataValue.table(records, dg.TableSchema(columns))
+def _readable(name: str, value: Any) -> tuple[str, Any]:
+    """Numbers stay numbers, so that Dagster plots them over time."""
+    if name.endswith("_bytes"):
+        name, value = f"{name.removesuffix('_bytes')}_MB", value / 1e6
+    if name.endswith("words_per_second"):
+        name, value = "million_words_per_second", value / 1e6
+    match value:
+        case float():
+            return name, float(f"{value:.4g}")
+        case list() | dict():
+            return name, dg.MetadataValue.json(value)
+        case Link():
+            return name, dg.MetadataValue.url(str(value))
+        case Path():
+            return name, dg.MetadataValue.path(value)
+        case Leaderboard():
+            return name, _table(value)
+    return name, value
+
+
+def _table(board: Leaderboard) -> dg.TableMetadataValue:
+    columns = ["variant", *board.columns]
+    rows = ([candidate.name, *map(str, cells)] for candidate, cells in board.rows + board.baselines)
+    records = [dg.TableRecord(dict(zip(columns, row, strict=True))) for row in rows]
+    return dg.MetadataValue.table(records, dg.TableSchema(list(map(dg.TableColumn, columns))))

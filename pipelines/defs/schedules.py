@@ -1,48 +1,74 @@
 """Retraining on a schedule, but only when something changed."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
-from pipelines.project.inputs import Inputs
+from pipelines.defs import names
+from pipelines.defs.project import Project
+from pipelines.messages import is_temporary
 from pipelines.project.spec import CorpusSpec
-from pipelines.recovery import fail_unleased, recover
-from pipelines.workspace.folder import Workspace
+from pipelines.recovery import leases, recover, unfinished_runs
+from pipelines.run import CorpusRun
 from pipelines.workspace.results import Results
 from w2v.errors import UserError
-
-_UNFINISHED = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-]
+from w2v.io.checksums import digest
 
 
-def corpus_schedule(
-    workspace: Workspace, spec: CorpusSpec, job: Any, reload: Callable[[], list[CorpusSpec]]
-) -> dg.ScheduleDefinition:
-    """`reload` reads the project again: its file may have changed since Dagster loaded it."""
+def _fingerprint(run: CorpusRun) -> str:
+    """Of the settings, the defaults and every file's stamp."""
+    try:
+        files = run.context.inputs.fingerprint
+    except UserError as error:
+        files = str(error)
+    return digest([files, run.report.code_version, run.context.store.remote])
 
+
+@contextmanager
+def noting_attempt(run: CorpusRun) -> Iterator[None]:
+    """Notes how a run of the project ended, if another one on the same inputs would end alike."""
+    results, name = Results(run.context.workspace), f"attempt/{run.spec.name}"
+    if run.spec.experiment:
+        yield
+        return
+    fingerprint, earlier = _fingerprint(run), results.noted(name)
+    results.note(name, None)  # a run that is killed leaves it so
+    yield
+    if any(map(is_temporary, run.errors)):
+        return
+    if run.report.done or (run.errors and run.context.scheduled):
+        results.note(name, {"fingerprint": fingerprint, "failures": run.failures})
+    elif earlier and earlier["fingerprint"] == fingerprint and not run.errors:
+        results.note(name, earlier)
+
+
+def _reason_to_skip(project: Project, corpus: str, instance: dg.DagsterInstance) -> str | None:
+    workspace = project.workspace
+    recover(workspace, instance)
+    launched = unfinished_runs(workspace, instance, names.job_name(corpus), names.step_name(corpus))
+    if launched or any(lease.corpus == corpus and lease.is_alive for lease in leases(workspace)):
+        return "A run of this corpus is still going on."
+    spec = next((each for each in project.load() if each.name == corpus), None)
+    if spec is None or not spec.options.schedule:
+        return "The project no longer has this schedule."
+    attempt = Results(workspace).noted(f"attempt/{corpus}")
+    if not attempt or attempt["fingerprint"] != _fingerprint(project.graph(spec)):
+        return None
+    if attempt["failures"]:
+        return f"Nothing has changed since this failure: {attempt['failures'][0]}"
+    return "Neither the data nor the settings have changed."
+
+
+def corpus_schedule(project: Project, spec: CorpusSpec, job: Any) -> dg.ScheduleDefinition:
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        recover(workspace)
-        fail_unleased(workspace, context.instance, job.name)
-        if context.instance.get_runs(
-            dg.RunsFilter(job_name=job.name, statuses=_UNFINISHED), limit=1
-        ):
-            return dg.SkipReason("A run of this corpus is still going on.")
-        current = next((c for c in reload() if c.name == spec.name and c.options.schedule), None)
-        if current is None:
-            return dg.SkipReason("The project no longer has this schedule.")
-        if Inputs(workspace, current).fingerprint == Results(workspace).noted(
-            f"fingerprint/{spec.name}"
-        ):
-            return dg.SkipReason("Neither the data nor the settings have changed.")
-        return dg.RunRequest()
+        reason = _reason_to_skip(project, spec.name, context.instance)
+        return dg.SkipReason(reason) if reason else dg.RunRequest()
 
     try:
         return dg.ScheduleDefinition(
-            name=f"{job.name}_schedule",
+            name=names.schedule_name(spec.name),
             job=job,
             cron_schedule=spec.options.schedule,
             execution_timezone=spec.options.timezone,

@@ -1,9 +1,12 @@
 """Reads what a user asks to run: a project file, a bare source or the sample, with overrides."""
 
 import json
+import os
 import re
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -111,10 +114,7 @@ def load_project(
         for name, values in _blocks(project["corpora"], "corpora").items()
     ]
     check_distinct("corpus", [corpus.name for corpus in corpora])
-    if (
-        any(vars(corpus.settings).get("tokenizer") for corpus in corpora)
-        and str(folder) not in sys.path
-    ):
+    if any(corpus.functions for corpus in corpora) and str(folder) not in sys.path:
         sys.path.append(str(folder))  # last, so that the user's modules shadow none of ours
     return [replace(corpus, experiment=True) for corpus in corpora] if bare else corpora
 
@@ -135,6 +135,22 @@ def remember(target: str, workspace: Workspace) -> None:
         Results(workspace).note("target", absolute(target))
 
 
-def remembered_target(workspace: Workspace) -> str:
-    """./w2v.yaml, or else what was last run."""
-    return default_target() or Results(workspace).noted("target") or SAMPLE
+def remembered_target(workspace: Workspace, folder: Path) -> str:
+    """The folder's w2v.yaml, or else what was last run."""
+    file = folder / PROJECT_FILE
+    return str(file) if file.exists() else Results(workspace).noted("target") or SAMPLE
+
+
+def refuse_within_a_source(file: Path, workspace: Workspace) -> None:
+    """A file that is written there would be trained on by the next run."""
+    targets = {remembered_target(workspace, Path.cwd()), Results(workspace).noted("target")}
+    path = file.resolve()
+    for target in filter(None, targets):
+        corpora = []
+        with suppress(UserError):  # a faulty project is no reason to refuse
+            corpora = load_project(target, workspace)
+        for corpus, source in ((c, source) for c in corpora for source in c.options.source):
+            if any(fnmatch(str(p), os.path.realpath(source)) for p in (path, *path.parents)):
+                raise UserError(
+                    f"{file} is within the source of `{corpus.name}`. Write it elsewhere."
+                )

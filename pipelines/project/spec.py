@@ -36,13 +36,15 @@ class Options(Settings):
     benchmarks: list[str] = Field(default=[], description="Files, or names of standard sets.")
     variants: list[str] | None = Field(default=None, min_length=1, description="By default, all.")
     metric: str | None = Field(
-        default=None, description="Ranks the variants and guards the champion."
+        default=None,
+        description="Ranks variants and guards the champion: a score, or module:function.",
     )
+    deps: list[str] = Field(default=[], description="Your own Dagster assets that make the source.")
     schedule: str | None = Field(default=None, description="When to retrain, as a cron expression.")
     timezone: str = Field(default="UTC", description="The schedule's, such as Europe/Paris.")
     keep: int = Field(default=10, ge=1, description="Scheduled runs whose models are kept.")
 
-    @field_validator("source", "benchmarks", "variants", mode="before")
+    @field_validator("source", "benchmarks", "variants", "deps", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
@@ -69,10 +71,18 @@ class CorpusSpec:
     folder: Path  # that relative paths start from
     experiment: bool = False  # never changes the champion
 
+    @property
+    def functions(self) -> dict[str, str]:
+        """The user's own code, as module:function, by the setting that names it."""
+        named = {"tokenizer": vars(self.settings).get("tokenizer"), "metric": self.options.metric}
+        return {setting: name for setting, name in named.items() if name and ":" in name}
+
     def overridden(self, values: Mapping[str, Mapping[str, Any]]) -> Self:
         """With other settings for some variants. Any change makes the run an experiment."""
         variants = dict(self.variants)
         for name, changes in values.items():
+            if name not in variants:
+                raise UserError(unknown_name("variant", name, variants))
             settings = variants[name].settings
             merged = settings.model_dump(exclude_unset=True) | anchored(changes, self.folder)
             changed = parse_variant(merged, self.kind, f"Variant `{name}`")
@@ -97,6 +107,11 @@ def with_paths(values: Mapping[str, Any], change: Callable[[str], str]) -> dict[
         return change(value) if is_path else value
 
     return {key: visit(key, value) for key, value in values.items()}
+
+
+def without_paths(values: Mapping[str, Any]) -> dict[str, Any]:
+    """For a version: the files that settings name count by their content, and not by place."""
+    return with_paths(values, lambda path: "")
 
 
 def named_files(values: Mapping[str, Any]) -> list[str]:

@@ -1,34 +1,89 @@
 """Finds the model that a user means."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from pipelines.workspace.cache import is_whole
+from pipelines.tracking.environment import local_database, remote_uri
+from pipelines.workspace.cache import Entry
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results, VariantResult
 from w2v.errors import UserError
-from w2v.io.addresses import is_remote
+from w2v.io.addresses import is_remote, redact
 from w2v.models.base import Model
 from w2v.models.loading import load
+
+
+class Champion(NamedTuple):
+    corpus: str
+    version: str
+    variant: str
+    folder: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.variant or 'A model from elsewhere'} is the champion: "
+            f"models:/{self.corpus}@champion, version {self.version}."
+        )
+
+
+class Opened(NamedTuple):
+    model: Model
+    description: str
+    corpus: str | None = None  # if it is a variant of one, and not the champion
+
+
+def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
+    """As the registry has it.
+
+    MLflow takes seconds to import, so its answer is reused while its database is untouched.
+    """
+    results, database, local = (
+        Results(workspace),
+        local_database(workspace),
+        not remote_uri(workspace),
+    )
+    if local and not database.exists():
+        return None
+    files = sorted(database.parent.glob(f"{database.name}*"))
+    stamp = [[str(file), file.stat().st_mtime_ns, _change_counter(file)] for file in files]
+    memo = results.noted(f"registry/{corpus}") if local else None
+    if memo and memo["stamp"] == stamp:
+        return Champion(*memo["champion"]) if memo["champion"] else None
+    from pipelines.tracking.registry import Registry
+    from pipelines.tracking.store import Store, explained
+
+    with explained():
+        registry = Registry(Store(workspace), corpus)
+        found = None
+        if version := registry.champion():
+            found = Champion(corpus, version.number, version.variant, str(registry.folder(version)))
+    if local:
+        with suppress(OSError):
+            results.note(f"registry/{corpus}", {"stamp": stamp, "champion": found})
+    return found
+
+
+def _change_counter(database: Path) -> str:
+    """SQLite counts its commits in its header. Two may come within one tick of the file's time."""
+    with database.open("rb") as file:
+        return file.read(28)[24:].hex()
 
 
 def variant_result(reference: str | None, workspace: Workspace) -> VariantResult:
     """CORPUS/VARIANT; or the latest run's best, of CORPUS or of any."""
     results = Results(workspace)
-    named = (
-        reference
-        if reference and "/" in reference
-        else results.noted(f"best/{reference}" if reference else "best")
-    )
-    if result := named and results.variant(named):
+    named = reference
+    if "/" not in (reference or ""):
+        named = results.noted(f"best/{reference}" if reference else "best")
+    if named and (result := results.variant(named)):
         return result
     if not (known := results.references()):
-        subject = (
-            f"There is no model `{reference}`, and {workspace.root} holds none"
-            if reference
-            else f"{workspace.root} holds no model"
-        )
+        subject = f"There is no model `{reference}`, and " if reference else ""
         raise UserError(
-            f"{subject}. Train one with `w2v run`, or name a model folder or vectors file."
+            f"{subject}{workspace.root} holds no model. "
+            "Train one with `w2v run`, or name a model folder or vectors file."
         )
     subject = f"There is no model `{reference}`" if reference else "No run has finished"
     raise UserError(
@@ -37,31 +92,39 @@ def variant_result(reference: str | None, workspace: Workspace) -> VariantResult
 
 
 def model_folder(result: VariantResult, workspace: Workspace) -> Path:
-    folder = workspace / "cache" / result.model
-    if not is_whole(folder):
+    if not (entry := Entry(workspace, result.model)).is_whole:
+        raise UserError(f"The model {result.reference} is damaged or gone. Repeat its `w2v run`.")
+    return entry.folder
+
+
+def open_champion(champion: Champion) -> Opened:
+    try:
+        model = load(champion.folder)
+    except UserError:
         raise UserError(
-            f"The model {result.corpus}/{result.variant} is damaged or gone. Repeat its `w2v run`."
-        )
-    return folder
+            f"The champion of `{champion.corpus}` is damaged, or not from w2v. "
+            f"Register a whole model in its place with `w2v promote {champion.corpus}`."
+        ) from None
+    variant = f" ({champion.variant})" if champion.variant else ""
+    return Opened(model, f"the champion of {champion.corpus}, version {champion.version}{variant}")
 
 
-def open_model(reference: str | None, workspace: Workspace) -> Model:
-    """A model folder or vectors file, CORPUS for its champion, or what `variant_result` takes."""
+def open_model(reference: str | None, workspace: Workspace) -> Opened:
+    """A model folder or vectors file, CORPUS for its champion, or CORPUS/VARIANT.
+
+    The default is the champion of the latest run's corpus, or without one that run's best.
+    """
     if reference and (
         is_remote(reference) or Path(reference).is_file() or Path(reference, "model.json").exists()
     ):
-        return load(reference)
+        return Opened(load(reference), redact(reference))
+    corpus = reference or variant_result(None, workspace).corpus
+    if re.fullmatch(r"[\w-]+", corpus) and (champion := current_champion(workspace, corpus)):
+        return open_champion(champion)
     result = variant_result(reference, workspace)
-    if reference != result.corpus:
-        return load(model_folder(result, workspace))
-    from pipelines.tracking.registry import Registry  # MLflow takes seconds to import
-    from pipelines.tracking.store import Store, explained
-
-    with explained():
-        champion = Registry(Store(workspace), result.corpus).champion_folder()
-    if champion is None:
-        best = f"{result.corpus}/{result.variant}"
+    if reference == result.corpus:
         raise UserError(
-            f"`{reference}` has no champion. Use `--model {best}`, or `w2v promote {best}`."
+            f"`{reference}` has no champion. "
+            f"Use `--model {result.reference}`, or `w2v promote {result.reference}`."
         )
-    return load(champion)
+    return Opened(load(model_folder(result, workspace)), result.reference, result.corpus)

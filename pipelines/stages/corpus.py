@@ -1,112 +1,156 @@
 """The stages of a corpus of any kind: its files, its tokens and its vocabulary."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evaluation.metrics import Score
-from evaluation.tasks.benchmark_files import read_benchmarks
-from evaluation.tasks.benchmarks import Benchmark
-from evaluation.tasks.scoring import TASKS, evaluate
-from pipelines.project.inputs import Inputs
-from pipelines.project.spec import CorpusSpec, named_files
-from pipelines.workspace.cache import Stage, Summary
-from pipelines.workspace.folder import Workspace
-from w2v.data.corpus import HELD_OUT, Corpus, Part, Prepared
+from evaluation.soundness import Check, check
+from pipelines.project.inputs import Named
+from pipelines.project.spec import named_files, without_paths
+from pipelines.stages.base import VERSION, CachedStage, Context, Stage, draw
+from pipelines.workspace.cache import Entry, Summary
+from w2v import defaults
+from w2v.data.corpus import Corpus, Prepared
 from w2v.data.kind import Source
 from w2v.data.tokens import Tokens
-from w2v.io.files import read_json, write_json
+from w2v.data.vocabulary import Vocabulary
+from w2v.io.checksums import digest
 from w2v.io.sources import SourceFile
-from w2v.models.base import Model
 
 LISTED_FILES = 50
 COMMONEST = 20
-FILE_ENTRIES = "entries.json"
+LEAST_COVERAGE = 0.8
 
 
-def draw(folder: Path, plot: str, *data: Any) -> None:
-    from evaluation.report import plots  # a run with everything cached never needs matplotlib
+class CorpusStage(Stage):
+    """The source's files. They count by their content, and not by their time or place."""
 
-    (folder / f"{plot}.png").write_bytes(getattr(plots, plot)(*data))
+    name = "corpus"
+
+    @property
+    def files(self) -> Named:
+        return Named(self.spec.options.source)
+
+    @property
+    def listed(self) -> list[SourceFile]:
+        return self.context.inputs.files(self.files)
+
+    def build(self) -> None:
+        self.context.inputs.digests(self.listed)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        names, size = [file.name for file in self.listed], self.context.inputs.size(self.listed)
+        return {"files": len(names), "size_bytes": size, "first_files": names[:LISTED_FILES]}
+
+
+class TokensStage(CachedStage):
+    """The cleaned tokens, split for training, validation and test."""
+
+    name = "tokens"
+    check = "cleaning", "Reading and cleaning kept enough of the source."
+
+    def __init__(self, context: Context, corpus: CorpusStage) -> None:
+        super().__init__(context, [corpus])
+        self.corpus = corpus
+        self._file_entries: list[str] = []
+
+    @property
+    def files(self) -> Named:
+        paths = named_files(self.spec.settings.model_dump())
+        return Named(paths, self.spec.functions.get("tokenizer"))
+
+    @property
+    def recipe(self) -> Any:
+        holdout = self.spec.kind.share_held_out(self.spec.settings)
+        return without_paths(self.spec.settings.preparation) | {"holdout": holdout}
+
+    @property
+    def prepared(self) -> Prepared:
+        return Prepared(self.folder)
+
+    def write(self, folder: Path) -> Summary:
+        inputs = self.context.inputs
+        source = _CachedSource(self.corpus.listed, version=inputs.version(self.files), stage=self)
+        with inputs.unchanged([*source.files, *inputs.files(self.files)]):
+            statistics = self.spec.kind.prepare(source, self.spec.settings, folder).statistics
+        return {**statistics, "entries": self._file_entries}
+
+    def read_file(self, file: SourceFile, how: Any, read: Callable[[Path], Tokens]) -> Tokens:
+        """Each file has a cache entry of its own, so that only new or changed ones are read."""
+        workspace, inputs = self.context.workspace, self.context.inputs
+        key = digest([VERSION, inputs.digests([file]), inputs.version(self.files), how])
+        entry = Entry(workspace, f"file/{key}")
+
+        def write(folder: Path) -> Summary:
+            with inputs.unchanged([file]):
+                return {"tokens": read(folder).total}
+
+        self.pin.add(entry.name)
+        self._file_entries.append(entry.name)
+        with workspace.lock(entry.name, file.name):
+            if not entry.is_whole:
+                entry.build(write, **self.context.origin)
+        return Tokens(entry.folder)
+
+    def checked(self) -> Check:
+        return Check("cleaning", *self.spec.kind.check_reading(self.numbers))
 
 
 @dataclass(frozen=True)
 class _CachedSource(Source):
-    """Caches each file that a kind reads singly, so that only new or changed ones are read."""
-
-    stages: "CorpusStages" = field(kw_only=True)
+    stage: TokensStage = field(kw_only=True)
 
     def read(
         self, file: SourceFile, how: Any, read: Callable[[Path], Tokens], folder: Path
     ) -> Tokens:
-        inputs = self.stages.inputs
-
-        def build(folder: Path) -> Summary:
-            with inputs.unchanged([file]):
-                return {"tokens": read(folder).total}
-
-        key = [inputs.digests([file, *inputs.tokenizer_code]), how]
-        return Tokens(self.stages.stage("file", key, build).folder)
+        return self.stage.read_file(file, how, read)
 
 
-class CorpusStages:
-    def __init__(self, workspace: Workspace, spec: CorpusSpec) -> None:
-        self.workspace, self.spec, self.inputs = workspace, spec, Inputs(workspace, spec)
-        self.used: list[Stage] = []
-        self.digests, settings = self.inputs.digests(self.inputs.source), spec.settings
-        names = [file.name for file in self.inputs.source]
-        self.corpus = self.stage("corpus", [names, self.digests], self._list_files)
-        code = self.inputs.digests(self.inputs.tokenizer_code)
-        reading = [self.digests, code, self.inputs.pinned(settings.preparation)]
-        self.tokens = self.stage("tokens", reading, self._prepare)
-        encoding = [self.tokens.key, self.inputs.pinned(settings.model_dump())]
-        self.vocabulary = self.stage("vocabulary", encoding, self._encode)
+class VocabularyStage(CachedStage):
+    """What gets a vector, and the corpus as ids."""
 
-    def stage(self, kind: str, inputs: Any, build: Callable[[Path], Summary]) -> Stage:
-        self.used.append(Stage(self.workspace, kind, inputs, build))
-        return self.used[-1]
+    name = "vocabulary"
+    check = "coverage", f"The vocabulary covers at least {LEAST_COVERAGE:.0%} of the tokens."
 
-    def _list_files(self, folder: Path) -> Summary:
-        names = [file.name for file in self.inputs.source]
-        write_json(folder / "files.json", dict(zip(names, self.digests, strict=True)))
-        size = sum(int(file.stamp().split()[0]) for file in self.inputs.source)
-        return {"files": len(names), "bytes": size, "first_files": names[:LISTED_FILES]}
+    def __init__(self, context: Context, tokens: TokensStage) -> None:
+        super().__init__(context, [tokens])
+        self.tokens = tokens
 
-    def _prepare(self, folder: Path) -> Summary:
-        settings, source = self.spec.settings, _CachedSource(self.inputs.source, stages=self)
-        named = self.inputs.files(*named_files(settings.model_dump()))
-        with self.inputs.unchanged([*source.files, *named]):
-            statistics = self.spec.kind.prepare(source, settings, folder).statistics
-        write_json(folder / FILE_ENTRIES, [s.name for s in self.used if s.kind == "file"])
-        return statistics
+    @property
+    def recipe(self) -> Any:
+        automatic = [defaults.min_count(tokens) for tokens in defaults.SAMPLE_SIZES]
+        return [vars(self.spec.settings).get("min_count") or automatic]
 
-    def _encode(self, folder: Path) -> Summary:
-        kind, prepared = self.spec.kind, Prepared(self.tokens.folder)
-        corpus = kind.encode(prepared, self.spec.settings, folder)
+    @cached_property
+    def min_count(self) -> int:
+        return self.spec.kind.min_count(self.tokens.prepared, self.spec.settings)
+
+    @property
+    def resolved(self) -> Any:
+        """The champion's words are left out: a new champion would otherwise outdate itself."""
+        return [vars(self.spec.settings).get("min_count"), self.min_count]
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.folder)
+
+    def write(self, folder: Path) -> Summary:
+        kind, prepared, earlier = self.spec.kind, self.tokens.prepared, None
+        if champion := self.context.registry.champion_folder():
+            with suppress(OSError, ValueError):  # the champion's own stage reports damage
+                earlier = Vocabulary.load(champion)
+        corpus = kind.encode(prepared, self.spec.settings, folder, earlier)
         draw(folder, "frequencies", corpus.vocabulary.counts)
         commonest = {"commonest": corpus.vocabulary.words[:COMMONEST]}
         return kind.describe(prepared, corpus, self.spec.settings) | commonest
 
-    @property
-    def entries(self) -> list[str]:
-        """The cache entries that it has come to use, with the files' behind a cached `tokens`."""
-        listed = self.tokens.path / FILE_ENTRIES
-        files = read_json(listed) if listed.exists() else []
-        return list(dict.fromkeys([*(stage.name for stage in self.used), *files]))
-
-    @cached_property
-    def encoded(self) -> Corpus:
-        return Corpus(self.vocabulary.folder)
-
-    @cached_property
-    def benchmarks(self) -> list[Benchmark]:
-        return read_benchmarks(self.spec.options.benchmarks)
-
-    @property
-    def metric(self) -> str:
-        return self.spec.options.metric or TASKS[self.spec.kind.task].metric.name
-
-    def scores(self, model: Model, parts: Sequence[Part] = HELD_OUT) -> dict[str, Score]:
-        return evaluate(model, self.encoded, self.benchmarks, parts)
+    def checked(self) -> Check:
+        share = self.numbers.get("coverage", 1)
+        finding = f"The vocabulary covers {share:.1%} of the tokens."
+        return check(
+            "coverage", share >= LEAST_COVERAGE, finding, "Add data, or lower `min_count`."
+        )

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from evaluation.leaderboard import Leaderboard, leaderboard
-from pipelines.tracking.runs import HELDOUT, METRIC, Runs
+from pipelines.tracking.runs import HELDOUT, METRIC, RETIRED, Runs
 from pipelines.tracking.store import Store, explained
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results
@@ -15,36 +16,43 @@ from w2v.settings import unknown_name
 MOST_RUNS = 200
 
 
-def compare_runs(
-    workspace: Workspace, only: str | None, everything: bool
-) -> Iterator[tuple[str, Leaderboard, int]]:
-    """For each corpus: its name, its leaderboard, and how many runs that leaves out."""
+class Comparison(NamedTuple):
+    corpus: str
+    boards: dict[str, Leaderboard]  # by when their data was last trained on, the latest first
+    hidden: int  # runs on other data
+
+
+def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> Iterator[Comparison]:
+    """Runs that were scored on different held-out data are never ranked together."""
     results = Results(workspace)
-    corpora = dict.fromkeys(reference.partition("/")[0] for reference in results.references())
+    corpora = results.corpora()
     if only and only not in corpora:
         raise UserError(unknown_name("corpus", only, corpora))
     with explained():
         store = Store(workspace)
         for corpus in [only] if only else corpora:
             runs = Runs(store, corpus)
-            if not (found := runs.finished(f"tags.`{METRIC}` != ''")):
-                continue
+            found = [
+                r for r in runs.finished(f"tags.`{METRIC}` != ''") if RETIRED not in r.data.tags
+            ]
             best = results.variant(results.noted(f"best/{corpus}") or "")
-            latest = next(
-                (r for r in found if best and r.info.run_id == best.run_id), found[0]
-            ).data.tags
-            shown = [r for r in found if everything or r.data.tags[HELDOUT] == latest[HELDOUT]][
-                :MOST_RUNS
-            ]
-            candidates = [
-                runs.candidate(run, name) for run, name in zip(shown, _names(shown), strict=True)
-            ]
-            comparable = len({run.data.tags[HELDOUT] for run in shown}) == 1
-            yield (
-                corpus,
-                leaderboard(candidates, latest[METRIC], comparable),
-                len(found) - len(shown),
-            )
+            found.sort(key=lambda run: not best or run.info.run_id != best.run_id)
+            groups: dict[str, list[Any]] = {}
+            for run in found[:MOST_RUNS]:
+                groups.setdefault(run.data.tags[HELDOUT], []).append(run)
+            shown = list(groups.values())[: None if everything else 1]
+            boards = {_title(group): _board(runs, group) for group in shown}
+            yield Comparison(corpus, boards, len(found) - sum(map(len, shown)))
+
+
+def _title(group: list[Any]) -> str:
+    started = datetime.fromtimestamp(max(run.info.start_time for run in group) / 1000)
+    return f"data {group[0].data.tags[HELDOUT][:6]}, last trained on {started:%Y-%m-%d %H:%M}"
+
+
+def _board(runs: Runs, group: list[Any]) -> Leaderboard:
+    candidates = list(map(runs.candidate, group, _names(group)))
+    return leaderboard(candidates, group[0].data.tags[METRIC])
 
 
 def _names(runs: list[Any]) -> list[str]:

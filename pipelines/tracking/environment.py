@@ -1,10 +1,15 @@
 """Where MLflow is, and how it is to behave."""
 
 import os
+from pathlib import Path
 
+from pipelines.workspace.folder import Workspace
+from pipelines.workspace.results import Results
 from w2v.io.addresses import redact
 
 DEFAULT_PORT = 5000
+PORT_NOTE = "mlflow-port"  # that `w2v ui` last used
+_SQLITE = "sqlite:///"
 MLFLOW_ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -17,12 +22,21 @@ MLFLOW_ENVIRONMENT = {
 }
 
 
-def remote_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+def local_database(workspace: Workspace) -> Path:
+    return workspace / "mlflow" / "mlflow.db"
 
 
-def ui_address() -> str:
-    uri = remote_uri() or ""
+def remote_uri(workspace: Workspace) -> str | None:
+    """MLFLOW_TRACKING_URI, unless that is the workspace's own store. A path is made absolute."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or None
+    if uri and uri.startswith(_SQLITE):
+        database = Path(uri.removeprefix(_SQLITE)).resolve()
+        return None if database == local_database(workspace).resolve() else f"{_SQLITE}{database}"
+    return uri
+
+
+def ui_address(workspace: Workspace) -> str:
+    uri = remote_uri(workspace) or ""
     if uri.startswith("http"):
         return redact(uri).replace("***@", "").rstrip("/")
-    return f"http://127.0.0.1:{os.environ.get('W2V_MLFLOW_PORT', DEFAULT_PORT)}"
+    return f"http://127.0.0.1:{Results(workspace).noted(PORT_NOTE) or DEFAULT_PORT}"

@@ -1,21 +1,33 @@
-"""A corpus's registered model. Its `champion` alias is what services read."""
+"""A corpus's registered model. Its `champion` alias alone says who the champion is."""
 
 import uuid
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from pipelines.tracking.runs import MODEL_KEY, MODEL_PATH
 from pipelines.tracking.store import Store
+from pipelines.workspace.cache import Entry
 from w2v.errors import UserError
-from w2v.io.files import replacing
+from w2v.io.checksums import digest
 
 CHAMPION, PREVIOUS = "champion", "previous"
+VERSIONS_PATH = "champions"  # within a run's artifacts
 # Tags of a version:
-MODEL_KEY = "w2v.model"
 PATH = "w2v.path"  # within its run's artifacts
+PROMOTED = "w2v.promoted"  # it has been the champion
 WITHDRAWN = "w2v.withdrawn"  # a person replaced it, so no run may bring it back
 _WITHIN_PYFUNC = "data/w2v-model"
+
+
+@dataclass(frozen=True)
+class Version:
+    number: str
+    variant: str
+    key: str  # of its model's stage
+    run_id: str
 
 
 class Registry:
@@ -33,39 +45,60 @@ class Registry:
     def versions(self) -> list[Any]:
         return list(self.client.search_model_versions(f"name = '{self.name}'"))
 
-    def version(self, alias: str) -> Any:
-        number = self.aliases().get(alias)
-        return self.client.get_model_version(self.name, number) if number else None
+    def version(self, number: str) -> Version:
+        """Also one that a person registered in MLflow, from any run."""
+        found = self.client.get_model_version(self.name, number)
+        run = self.client.get_run(found.run_id) if found.run_id else None
+        key = found.tags.get(MODEL_KEY) or (run.data.tags.get(MODEL_KEY, "") if run else "")
+        return Version(number, run.info.run_name if run else "", key, found.run_id or "")
 
-    def folder(self, version: Any) -> Path:
-        """The version's model folder: in place, or else downloaded into the cache."""
-        if PATH not in version.tags:
-            raise UserError(
-                f"Version {version.version} of `{self.name}` is not from w2v. Use `w2v promote`."
-            )
-        source = urlparse(version.source)
-        if source.scheme == "file":
-            return Path(url2pathname(source.path), _WITHIN_PYFUNC)
-        folder = self.store.workspace / "cache" / "download" / Path(version.tags[PATH]).name
-        path = f"{version.tags[PATH]}/{_WITHIN_PYFUNC}"
-        if not folder.exists():
-            with replacing(folder) as draft:
-                draft.mkdir()
-                self.store.artifacts_of(version.run_id).download_artifacts(path, str(draft))
-        return folder / path
+    def champion(self) -> Version | None:
+        number = self.aliases().get(CHAMPION)
+        return self.version(number) if number else None
+
+    def folder(self, version: Version) -> Path:
+        """The version's model folder."""
+        uri = self.client.get_model_version_download_uri(self.name, version.number)
+        if uri.startswith("runs:/"):
+            return self.logged_folder(*uri.removeprefix("runs:/").split("/", 1))
+        return self._fetched(uri)
+
+    def logged_folder(self, run_id: str, path: str = MODEL_PATH) -> Path:
+        return self._fetched(f"{self.client.get_run(run_id).info.artifact_uri}/{path}")
+
+    def _fetched(self, uri: str) -> Path:
+        """In place, or else downloaded into the cache."""
+        if (address := urlparse(uri)).scheme in ("file", ""):
+            return Path(url2pathname(address.path), _WITHIN_PYFUNC)
+        entry = Entry(self.store.workspace, f"download/{digest([self.store.uri, uri])}")
+        with self.store.workspace.lock(entry.name):
+            if not entry.is_whole:
+                entry.build(lambda to: {"at": self.store.download(uri, _WITHIN_PYFUNC, to).name})
+        return entry.folder / _WITHIN_PYFUNC
 
     def champion_folder(self) -> Path | None:
-        champion = self.version(CHAMPION)
+        champion = self.champion()
         return self.folder(champion) if champion else None
 
-    def register(self, run_id: str, folder: Path, tags: dict[str, str]) -> str:
+    def withdrawn(self, champion: Version) -> set[str]:
+        """The keys of the models that a person replaced, with `w2v promote` or in MLflow."""
+        return {
+            version.tags.get(MODEL_KEY, "")
+            for version in self.versions()
+            if WITHDRAWN in version.tags
+            or (PROMOTED in version.tags and int(version.version) > int(champion.number))
+        } - {champion.key}
+
+    def register(self, run_id: str, folder: Path, key: str, description: str) -> str:
         """Under a path of its own, so that no later run writes over what services read."""
-        path = f"champions/{uuid.uuid4().hex[:12]}"
+        path = f"{VERSIONS_PATH}/{uuid.uuid4().hex[:12]}"
         self.store.log_model(run_id, folder, path)
         if not self._registered():
             self.client.create_registered_model(self.name)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/{path}"
-        version = self.client.create_model_version(self.name, source, run_id, tags | {PATH: path})
+        version = self.client.create_model_version(
+            self.name, source, run_id, {MODEL_KEY: key, PATH: path}, description=description
+        )
         return str(version.version)
 
     def promote(self, number: str, by_hand: bool) -> None:
@@ -76,7 +109,12 @@ class Registry:
             if by_hand:
                 self.client.set_model_version_tag(self.name, current, WITHDRAWN, "true")
         self.client.set_registered_model_alias(self.name, CHAMPION, number)
+        self.client.set_model_version_tag(self.name, number, PROMOTED, "true")
 
-    def delete(self, version: Any) -> None:
-        self.client.delete_model_version(self.name, version.version)
-        self.store.artifacts_of(version.run_id).delete_artifacts(version.tags[PATH])
+    def require_version(self, number: str | None, wanted: str) -> Version:
+        numbers = sorted((str(version.version) for version in self.versions()), key=int)
+        if number is None or number not in numbers:
+            raise UserError(
+                f"`{self.name}` has no {wanted}. Its versions are: {', '.join(numbers) or 'none'}."
+            )
+        return self.version(number)

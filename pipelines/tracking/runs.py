@@ -8,18 +8,25 @@ from typing import Any
 
 from evaluation.leaderboard import Candidate
 from evaluation.score_files import SCORES_FILE, load_scores
+from pipelines.messages import explanation
 from pipelines.tracking.store import Store, explained
-from pipelines.workspace.cache import Stage, digest
+from pipelines.workspace.cache import Entry
 from w2v.errors import UserError
+from w2v.io.checksums import digest
 
 MODEL_PATH = "model"
 # Tags:
-KEY = "w2v.key"  # the variant's name and all that went into its model
+KEY = "w2v.key"  # the variant's name, and which training made its model
+MODEL_KEY = "w2v.model"  # the key of its model's stage
+WORKSPACE = "w2v.workspace"
 OWNER = "dagster.run_id"
 HELDOUT = "w2v.heldout"  # runs that share it answered the same questions
 METRIC = "w2v.metric"
 SCHEDULED = "w2v.scheduled"
 REMOVED = "w2v.model_removed"
+RETIRED = "w2v.artifacts_removed"
+VERDICT = "w2v.champion"  # what was once decided on it. Only the registry says who the champion is.
+ERROR = "w2v.error"
 
 
 def search_runs(
@@ -43,43 +50,52 @@ class Runs:
             search_runs(self.store, f"status = 'FINISHED' and {condition}", [self.experiment])
         )
 
-    def find(self, key: str) -> str | None:
-        runs = [r for r in self.finished(f"tags.`{KEY}` = '{key}'") if REMOVED not in r.data.tags]
-        return runs[0].info.run_id if runs else None
+    def own(self, condition: str = "") -> list[Any]:
+        """The runs that this workspace made, which alone it may change."""
+        runs = search_runs(self.store, condition, [self.experiment])
+        if not self.store.remote:
+            return list(runs)
+        return [r for r in runs if r.data.tags.get(WORKSPACE) == self.store.workspace.identity]
 
-    def sweep(self, name: str, data: str, owner: str) -> str:
+    def find(self, key: str) -> str | None:
+        runs = self.own(f"status = 'FINISHED' and tags.`{KEY}` = '{key}'")
+        return next((run.info.run_id for run in runs if REMOVED not in run.data.tags), None)
+
+    def sweep(self, name: str, data: str, tags: dict[str, str]) -> str:
         """The parent run that groups a sweep's variants."""
         key = digest(["sweep", name, data])
-        if run_id := self.find(key):
-            return run_id
-        with self.started(name, {KEY: key, OWNER: owner}) as run_id:
-            return run_id
+        with self.store.workspace.lock("sweeps"):
+            if run_id := self.find(key):
+                return run_id
+            with self.started(name, tags | {KEY: key}) as run_id:
+                return run_id
 
     @contextmanager
     def started(self, name: str, tags: dict[str, str]) -> Iterator[str]:
+        tags = tags | {WORKSPACE: self.store.workspace.identity}
         run_id = self.client.create_run(self.experiment, run_name=name, tags=tags).info.run_id
         try:
             yield run_id
         except BaseException as error:
             with suppress(UserError), explained():  # if so, recovery ends it later
-                self.client.set_terminated(
-                    run_id, "FAILED" if isinstance(error, Exception) else "KILLED"
-                )
+                failed = isinstance(error, Exception)
+                self.client.set_terminated(run_id, "FAILED" if failed else "KILLED")
+                if failed:
+                    self.store.log(run_id, tags={ERROR: explanation(error) or repr(error)})
             raise
         self.client.set_terminated(run_id)
 
-    def log_plots(self, run_id: str, stage: Stage) -> None:
-        for file in stage.folder.glob("*.png"):
+    def log_plots(self, run_id: str, entry: Entry) -> None:
+        for file in entry.folder.glob("*.png"):
             self.store.artifacts_of(run_id).log_artifact(str(file), "plots")
 
-    def log_stage(self, run_id: str, stage: Stage, files: tuple[str, ...] = ()) -> None:
-        """Its numbers, plots and these files, unless the run has them already."""
-        tag = f"w2v.{stage.kind}"
-        if self.client.get_run(run_id).data.tags.get(tag) != stage.key:
-            self.log_plots(run_id, stage)
-            for name in files:
-                self.store.artifacts_of(run_id).log_artifact(str(stage.folder / name))
-            self.store.log(run_id, stage.numbers, tags={tag: stage.key})
+    def log_entry(self, run_id: str, entry: Entry, file: str, metrics: dict[str, float]) -> None:
+        """Its plots, one of its files and these metrics, unless the run has them already."""
+        kind, _, key = entry.name.partition("/")
+        if self.client.get_run(run_id).data.tags.get(f"w2v.{kind}") != key:
+            self.log_plots(run_id, entry)
+            self.store.artifacts_of(run_id).log_artifact(str(entry.folder / file))
+            self.store.log(run_id, metrics, tags={f"w2v.{kind}": key})
 
     def candidate(self, run: Any, name: str) -> Candidate:
         with tempfile.TemporaryDirectory() as scratch:
@@ -87,6 +103,9 @@ class Runs:
             return Candidate(name, load_scores(Path(file)), run.data.metrics["training_seconds"])
 
 
-def fail_runs_of(store: Store, owner: str) -> None:
-    for run in list(search_runs(store, f"status = 'RUNNING' and tags.`{OWNER}` = '{owner}'")):
+def fail_runs_of(store: Store, owner: str, corpus: str) -> None:
+    """Ends what a Dagster run left running, of one corpus or of all."""
+    experiments = [store.experiment_id(corpus)] if corpus else None
+    running = f"status = 'RUNNING' and tags.`{OWNER}` = '{owner}'"
+    for run in list(search_runs(store, running, experiments)):
         store.client.set_terminated(run.info.run_id, "FAILED")

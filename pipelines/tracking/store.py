@@ -5,18 +5,25 @@ import logging
 import os
 import sqlite3
 import tempfile
+import threading
 import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import w2v
-from pipelines.tracking.environment import MLFLOW_ENVIRONMENT, remote_uri, ui_address
+from pipelines.tracking.environment import (
+    MLFLOW_ENVIRONMENT,
+    local_database,
+    remote_uri,
+    ui_address,
+)
 from pipelines.workspace.folder import Workspace
-from w2v.errors import UserError
+from w2v.errors import TemporaryError
 from w2v.io.addresses import redact
 from w2v.io.files import replacing
 from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
@@ -39,27 +46,39 @@ _LOCATIONS = {
 }
 
 
+_saving = threading.Lock()  # saving a model changes the state of the whole process
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
-        uri = remote_uri() or "the workspace"
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or "the workspace"
         cause = redact(str(error.message), uri)[:300]
-        raise UserError(
+        raise TemporaryError(
             f"MLflow at {redact(uri)} failed: {cause}. Check that it is reachable and has space, "
             "then run again. Finished work is kept."
         ) from None
 
 
 class Store:
+    """It connects when it is first used."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.artifacts = workspace, workspace / "mlflow" / "artifacts"
-        self.uri = remote_uri() or f"sqlite:///{self._local_database()}"
-        self.client: Any = MlflowClient(self.uri, self.uri)
+        self.remote = remote_uri(workspace)
+
+    @cached_property
+    def uri(self) -> str:
+        return self.remote or f"sqlite:///{self._local_database()}"
+
+    @cached_property
+    def client(self) -> Any:
+        return MlflowClient(self.uri, self.uri)
 
     def _local_database(self) -> Path:
-        database = self.workspace / "mlflow" / "mlflow.db"
+        database = local_database(self.workspace)
         with self.workspace.lock("stores"):
             if not database.exists():
                 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
@@ -82,10 +101,11 @@ class Store:
                     connection.execute(update, (old, self.artifacts.as_uri()))
 
     def experiment_id(self, corpus: str) -> str:
+        client = self.client
         with self.workspace.lock("stores"):
-            experiment = self.client.get_experiment_by_name(corpus)
+            experiment = client.get_experiment_by_name(corpus)
             if experiment is None:
-                location = None if remote_uri() else (self.artifacts / corpus).as_uri()
+                location = None if self.remote else (self.artifacts / corpus).as_uri()
                 return str(self.client.create_experiment(corpus, location, _TRAINING_VIEW))
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
@@ -93,7 +113,7 @@ class Store:
 
     def run_address(self, run_id: str) -> str:
         experiment = self.client.get_run(run_id).info.experiment_id
-        return f"{ui_address()}/#/experiments/{experiment}/runs/{run_id}"
+        return f"{ui_address(self.workspace)}/#/experiments/{experiment}/runs/{run_id}"
 
     def log(
         self,
@@ -101,32 +121,41 @@ class Store:
         metrics: Mapping[str, float] | None = None,
         params: Mapping[str, object] | None = None,
         tags: Mapping[str, str] | None = None,
-        epochs: list[dict[str, float]] | None = None,
+        step: int = 0,
     ) -> None:
         now = int(1000 * time.time())
-        points = [Metric(name, value, now, 0) for name, value in (metrics or {}).items()]
-        points += [
-            Metric(name, epoch[name], now, int(epoch["epoch"]))
-            for epoch in epochs or []
-            for name in ("loss", "words_per_second")
-        ]
+        points = [Metric(name, value, now, step) for name, value in (metrics or {}).items()]
         self.client.log_batch(
             run_id,
             points,
             [Param(name, redact(str(value))[:6000]) for name, value in (params or {}).items()],
-            [RunTag(name, value) for name, value in (tags or {}).items()],
+            [RunTag(name, value[:5000]) for name, value in (tags or {}).items()],
         )
+
+    def log_epochs(self, run_id: str, epochs: list[dict[str, float]]) -> None:
+        """The last of them has just ended, and each of the others when the next one began."""
+        ended, points = time.time(), []
+        for epoch in reversed(epochs):
+            for name in ("loss", "words_per_second"):
+                points.append(Metric(name, epoch[name], int(1000 * ended), int(epoch["epoch"])))
+            ended -= epoch["seconds"]
+        self.client.log_batch(run_id, points)
 
     def log_dataset(self, run_id: str, name: str, digest: str, source: str) -> None:
         dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
         context = InputTag("mlflow.data.context", "training")
-        self.client.log_inputs(run_id, [DatasetInput(dataset, [context])])
+        with self.workspace.lock("datasets"):  # MLflow fails if two runs add the same one at once
+            self.client.log_inputs(run_id, [DatasetInput(dataset, [context])])
 
     def log_model(self, run_id: str, folder: Path, path: str) -> None:
         """As a pyfunc that carries the library's source, so that it needs only public packages."""
         from mlflow.pyfunc import save_model
 
-        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        with (
+            _saving,
+            tempfile.TemporaryDirectory() as scratch,
+            warnings.catch_warnings(action="ignore"),
+        ):
             staged, logged = Path(scratch, "w2v-model"), Path(scratch, "logged")
             staged.symlink_to(folder)
             requirements = [f"{name}=={version(name)}" for name in ("mlflow", *REQUIREMENTS)]
@@ -139,6 +168,10 @@ class Store:
                 pip_requirements=requirements,
             )
             self.artifacts_of(run_id).log_artifacts(str(logged), path)
+
+    def download(self, uri: str, path: str, folder: Path) -> Path:
+        repository = get_artifact_repository(uri, self.uri, self.uri)
+        return Path(repository.download_artifacts(path, str(folder)))
 
     def artifacts_of(self, run_id: str) -> Any:
         """The client's own artifact methods remember a run's place, even after a move."""

@@ -1,97 +1,69 @@
-"""Stages: immutable folders, named by a hash of all that went into them."""
+"""The cache: immutable folders, each named by a hash of all that went into it."""
 
-import hashlib
-import json
-import zlib
-from collections.abc import Callable
-from functools import cached_property
+import re
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from pipelines.workspace.folder import Workspace
+from w2v.io.checksums import checksums, damaged_file
 from w2v.io.files import PARTIAL, read_json, remove, replacing, write_json
 
-VERSION = 2  # raise it when a stage would now give another result for the same inputs
 MANIFEST = "manifest.json"
+# Nothing with another name is ours to remove.
+_ENTRY = re.compile(rf"(?:{re.escape(PARTIAL)}[0-9a-f]{{8}}-)?([0-9a-f]{{20}}|[0-9a-f]{{12}})")
 
 Summary = dict[str, Any]
 
 
-def digest(value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, default=to_jsonable_python)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+@dataclass(frozen=True)
+class Entry:
+    workspace: Workspace
+    name: str  # KIND/KEY
 
-
-class Stage:
-    """Its key is known at once. Its folder is built, with whatever that needs, on first use."""
-
-    def __init__(
-        self, workspace: Workspace, kind: str, inputs: Any, build: Callable[[Path], Summary]
-    ) -> None:
-        self.workspace, self.kind, self._build = workspace, kind, build
-        self.key = digest([VERSION, kind, inputs])
-        self.name = f"{kind}/{self.key}"
-        self.path = workspace / "cache" / self.name
-        self.built = False
-
-    @cached_property
+    @property
     def folder(self) -> Path:
-        if not is_whole(self.path):
-            # One lock for each kind: two trainings at once would only slow each other down.
-            with self.workspace.lock(self.kind):
-                if not is_whole(self.path):
-                    self._rebuild()
-        return self.path
+        return self.workspace / "cache" / self.name
 
-    def _rebuild(self) -> None:
-        for abandoned in self.path.parent.glob(f"{PARTIAL}*"):
+    @property
+    def checkpoints(self) -> Path:
+        """Where the training that builds it keeps its unfinished state."""
+        return self.workspace / "checkpoints" / self.folder.name
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """Empty if it is not built."""
+        try:
+            return dict(read_json(self.folder / MANIFEST))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    @property
+    def is_whole(self) -> bool:
+        files = self.manifest.get("files")
+        return files is not None and not damaged_file(self.folder, files)
+
+    def build(self, write: Callable[[Path], Summary], **origin: Any) -> None:
+        """Only under the lock of its name. `origin` is noted in the manifest."""
+        for abandoned in self.folder.parent.glob(f"{PARTIAL}*-{self.folder.name}"):
             remove(abandoned)
-        with replacing(self.path) as draft:
+        with replacing(self.folder) as draft:
             draft.mkdir()
-            summary = self._build(draft)
-            files = {
-                file.relative_to(draft).as_posix(): [*_stamp(file), _checksum(file)]
-                for file in draft.rglob("*")
-                if file.is_file()
-            }
-            write_json(draft / MANIFEST, {"summary": summary, "files": files})
-        self.built = True
+            contents = {"summary": write(draft), "build": uuid.uuid4().hex, **origin}
+            files = checksums(draft, filter(Path.is_file, draft.rglob("*")))
+            write_json(draft / MANIFEST, contents | {"files": files})
+        remove(self.checkpoints)
 
-    @property
-    def summary(self) -> Summary:
-        summary: Summary = read_json(self.folder / MANIFEST)["summary"]
-        return summary
-
-    @property
-    def numbers(self) -> dict[str, float]:
-        return {name: v for name, v in self.summary.items() if isinstance(v, int | float)}
-
-    @property
-    def plots(self) -> dict[str, bytes]:
-        return {file.stem: file.read_bytes() for file in sorted(self.folder.glob("*.png"))}
+    def remove(self) -> None:
+        for path in (self.folder, self.checkpoints, self.workspace.lock_file(self.name)):
+            remove(path)
 
 
-def is_whole(folder: Path) -> bool:
-    """A file is read again only if its time differs from the manifest's, as it does in a copy."""
-    try:
-        for name, (size, modified, checksum) in read_json(folder / MANIFEST)["files"].items():
-            if _stamp(folder / name) != (size, modified) and _checksum(folder / name) != checksum:
-                return False
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return True
-
-
-def _stamp(file: Path) -> tuple[int, int]:
-    stat = file.stat()
-    return stat.st_size, stat.st_mtime_ns
-
-
-def _checksum(file: Path) -> int:
-    checksum = 0
-    with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+def entries(workspace: Workspace) -> Iterator[tuple[Entry, Path]]:
+    """Each folder with its entry, also the drafts and checkpoints of unfinished ones."""
+    for folder in [*workspace.root.glob("cache/*/*/"), *workspace.root.glob("checkpoints/*/")]:
+        if match := _ENTRY.fullmatch(folder.name):
+            kind = folder.parent.name.replace("checkpoints", "model")
+            yield Entry(workspace, f"{kind}/{match[1]}"), folder

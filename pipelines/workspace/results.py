@@ -1,6 +1,7 @@
 """What the latest runs made: small files, so that a query needs neither Dagster nor MLflow."""
 
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
@@ -14,7 +15,17 @@ class VariantResult(BaseModel):
     variant: str
     model: str  # its cache entry, relative, so that the workspace can move
     run_id: str
-    entries: list[str]  # every cache entry of its run
+    entries: list[str]  # the cache entries that it was made from
+    tokens: str | None = None  # the entry to train on again, if its kind refits a champion
+    min_count: int = 1
+
+    @property
+    def key(self) -> str:
+        return self.model.partition("/")[2]
+
+    @property
+    def reference(self) -> str:
+        return f"{self.corpus}/{self.variant}"
 
 
 class Results:
@@ -37,9 +48,15 @@ class Results:
         files = sorted(self.folder.glob("variants/*/[!.]*.json"))
         return [f"{file.parent.name}/{unquote(file.stem)}" for file in files]
 
-    def note(self, name: str, value: str) -> None:
+    def variants(self) -> list[VariantResult]:
+        return list(filter(None, map(self.variant, self.references())))
+
+    def corpora(self) -> list[str]:
+        return list(dict.fromkeys(reference.partition("/")[0] for reference in self.references()))
+
+    def note(self, name: str, value: Any) -> None:
         write_json(self.folder / f"{name}.json", value)
 
-    def noted(self, name: str) -> str | None:
+    def noted(self, name: str) -> Any:
         file = self.folder / f"{name}.json"
-        return str(read_json(file)) if file.exists() else None
+        return read_json(file) if file.exists() else None

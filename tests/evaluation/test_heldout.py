@@ -127,7 +127,7 @@ def test_drift_and_checks_see_what_changed():
         ("b", 0),
         0.5,
     )
-    assert not soundness.keeps_vocabulary(new, old).passed
+    assert not soundness.keeps_vocabulary(new, old, np.array([4, 3, 0, 0]), 1).passed
     assert soundness.not_collapsed(old).passed
     assert not soundness.not_collapsed(model_of("abc", np.ones((3, 4)))).passed
     assert not soundness.finite(model_of("ab", [[1], [np.nan]])).passed

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import spearmanr
@@ -104,3 +106,24 @@ def test_with_no_validation_questions_the_test_chooses_and_guards():
         ("better", True),
         ("worse", False),
     ]
+
+
+def test_candidates_are_ranked_on_the_questions_that_all_of_them_answer():
+    easy, hard = np.full(50, 0.9), np.full(50, 0.1)
+    narrow = Candidate("narrow", {"m": Score(np.append(easy - 0.1, hard * np.nan), MEAN)})
+    broad = Candidate("broad", {"m": Score(np.append(easy, hard), MEAN)})
+    outdated = Candidate("outdated", {"m": Score(np.ones(100), replace(MEAN, questions="older"))})
+    rows = leaderboard([narrow, broad, outdated], "m").rows
+    assert [(candidate.name, cell.value) for candidate, [cell] in rows] == [
+        ("broad", "0.900"),
+        ("narrow", "0.800"),
+        ("outdated", "–"),
+    ]
+
+
+def test_the_strongest_baseline_is_named():
+    baselines = {"popularity": Score(np.full(9, 0.1), MEAN), "markov": Score(np.full(9, 0.6), MEAN)}
+    score = Score(np.full(9, 0.5), replace(MEAN, must_beat="popularity"), baselines=baselines)
+    _, passed, finding = beats_baseline({"m": score})
+    assert passed
+    assert "clearly worse than the markov baseline's 0.600" in finding

@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import io
 import json
 import shutil
@@ -6,9 +7,14 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
+import dagster as dg
 import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
 
+import w2v
 from pipelines.cli.main import main
+from pipelines.defs.build import project_definitions
 from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import search_runs
 from pipelines.tracking.store import Store
@@ -67,6 +73,52 @@ class Project:
     def registry(self):
         return Registry(Store(self.workspace), "toy")
 
+    @property
+    def definitions(self):
+        return project_definitions(self.folder / "w2v.yaml")
+
+    def materialize(self, *paths, config=None, definitions=None, tags=None):
+        """As Dagster's graph does, for assets such as `sgns/model`; by default, all of them."""
+        definitions = definitions or self.definitions
+        selection = [dg.AssetKey(["toy", *path.split("/")]) for path in paths] or None
+        overrides = {"resources": {"toy_variants": {"config": config or {}}}}
+        with self.workspace.dagster() as instance:
+            return definitions.resolve_job_def("train_toy").execute_in_process(
+                overrides | {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                instance,
+                asset_selection=selection,
+                raise_on_error=False,
+                tags=tags,
+            )
+
+    def tick(self):
+        """Runs what the schedule asks for. Gives whether that succeeded, or the reason to skip."""
+        definitions = self.definitions
+        schedule = definitions.resolve_schedule_def("train_toy_schedule")
+        with self.workspace.dagster() as instance:
+            repository = definitions.get_repository_def()
+            tick = schedule.evaluate_tick(
+                dg.build_schedule_context(instance, repository_def=repository)
+            )
+        if not tick.run_requests:
+            return tick.skip_message
+        return self.materialize(definitions=definitions, tags=tick.run_requests[0].tags).success
+
+    def stale(self):
+        """The assets that the UI shows as stale or missing, once the sensor has looked."""
+        definitions = self.definitions
+        graph = definitions.resolve_asset_graph()
+        with self.workspace.dagster() as instance:
+            sensor = definitions.resolve_sensor_def("w2v_sources")
+            for event in sensor(dg.build_sensor_context(instance)).asset_events:
+                instance.report_runless_asset_event(event)
+            statuses = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+            keys = graph.materializable_asset_keys
+            return {"/".join(k.path[1:]) for k in keys if statuses.get_status(k).name != "FRESH"}
+
+    def champion(self):
+        return w2v.load(self.registry.champion_folder())
+
     def mlflow_runs(self):
         return list(search_runs(Store(self.workspace), ""))
 
@@ -88,7 +140,29 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def project(original, tmp_path):
+def undrawn(monkeypatch):
+    """Plots take a third of a tiny run. The original project has them."""
+    for module in ("corpus", "model", "scores", "report"):
+        monkeypatch.setattr(f"pipelines.stages.{module}.draw", lambda *_: None)
+
+
+@pytest.fixture
+def own_modules(monkeypatch):
+    """Gives a function that forgets a project's modules, as a new process would."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def forget():
+        importlib.invalidate_caches()
+        for name in [name for name in sys.modules if name.startswith("my_")]:
+            del sys.modules[name]
+
+    yield forget
+    forget()
+
+
+@pytest.fixture
+def project(original, tmp_path, undrawn):
     return Project(Path(shutil.copytree(original.folder, tmp_path / "copy")))
 
 

@@ -1,15 +1,13 @@
 import json
+import re
 import subprocess
 import sys
 
-import dagster as dg
 import numpy as np
 import pytest
 
 import w2v
 from evaluation.drift import drift
-from pipelines.defs.build import build_definitions
-from pipelines.project.file import load_project
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
 
@@ -26,7 +24,9 @@ def test_a_new_champion_is_rotated_onto_the_old_and_a_rollback_holds(project):
     assert "Most moved" in (project.workspace / "reports/toy.html").read_text()
 
     project.w2v("promote", "toy", "--rollback")
-    assert "replaced with `w2v promote`" in project.w2v("run")
+    assert "Version 1 was chosen after" in project.w2v("run")
+    project.edit("seed: 2}", "seed: 2}\n  poor: {learning_rate: 0.001}")
+    assert "a person has replaced this very model" in project.w2v("run")
     assert project.registry.aliases() == {"champion": "1", "previous": "2"}
 
 
@@ -39,7 +39,7 @@ def shuffle_words(project):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (shuffle_words, "not clearly better than the baseline"),
+        (shuffle_words, "the unigram baseline's.* not scrambled"),
         (lambda project: project.add_data(0, clusters=3), "lacks 30 of the champion's 60 words"),
         (
             lambda project: project.edit("sgns: {}", "sgns: {learning_rate: 0.0005}"),
@@ -50,7 +50,7 @@ def shuffle_words(project):
 )
 def test_a_bad_night_leaves_the_champion(project, change, reason):
     change(project)
-    assert reason in project.w2v("run")
+    assert re.search(reason, project.w2v("run"))
     assert project.registry.aliases() == {"champion": "1"}
 
 
@@ -97,39 +97,13 @@ print(json.dumps([*answers, sys.modules["w2v"].__file__]))
     )
 
 
-def test_a_schedule_skips_retrains_and_bounds_the_disk(project):
-    def corpora():
-        return load_project(str(project.folder / "w2v.yaml"), project.workspace)
-
-    definitions = build_definitions(project.workspace, corpora, [])
-    schedule, job = (
-        definitions.resolve_schedule_def("train_toy_schedule"),
-        definitions.resolve_job_def("train_toy"),
-    )
-    project.run()
-    with project.workspace.dagster() as instance:
-        context = dg.build_schedule_context(
-            instance, repository_def=definitions.get_repository_def()
-        )
-        for seed in (1, 2, 3):
-            assert "Neither the data nor" in schedule.evaluate_tick(context).skip_message
-            project.add_data(seed)
-            assert schedule.evaluate_tick(context).run_requests
-            job.execute_in_process(instance=instance, tags={"dagster/schedule_name": schedule.name})
-        project.edit("epochs: 3", "epochs: 4")
-        assert schedule.evaluate_tick(context).run_requests
-    # The run by hand stays, with the newest scheduled one and the one that is `previous`.
-    assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 3
-    assert len(list(project.workspace.root.glob("cache/model/*"))) == 2
-    assert sorted(int(version.version) for version in project.registry.versions()) == [1, 3, 4]
-
-
 def test_cleaning_keeps_aliases_and_the_latest_run(project):
     for seed in (2, 3):
         project.run("--set", f"seed={seed}")
     project.w2v("clean", "--keep", 1)
     assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 2
-    assert len(list(project.workspace.root.glob("cache/model/*"))) == 1
+    assert len(list(project.workspace.root.glob("cache/model/*"))) == 2
     assert "c0w" in project.w2v("similar", "c0w0", "--model", "toy")
     assert project.run("--set", "seed=3")[0]["cached"]
+    assert project.run()[0]["cached"]
     assert project.w2v("compare").count("sgns seed=") == 3

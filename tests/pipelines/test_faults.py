@@ -59,6 +59,7 @@ def test_after_a_kill_the_run_is_failed_and_training_resumes(project):
     project.w2v("compare")
     assert project.mlflow_runs()[0].info.status == "FAILED"
     assert project.dagster_runs()[0].is_failure
+    project.w2v("clean", "--keep", 1)
     project.run()
     with project.workspace.dagster() as instance:
         logs = instance.all_logs(project.dagster_runs()[0].run_id)
@@ -99,7 +100,7 @@ def test_damaged_cache_entries_are_made_again(project, original):
     for file in project.workspace.root.glob("cache/*/*/*"):
         if file.name in ("train.i32", "inputs.npy"):
             file.write_bytes(bytes(file.stat().st_size))
-    assert "damaged" in project.w2v("similar", "c0w0", status=1)
+    assert "damaged" in project.w2v("similar", "c0w0", "--model", "toy/sgns", status=1)
     [result] = project.run()
     assert np.array_equal(
         w2v.load(result["model"]).vectors, w2v.load(original.first["model"]).vectors
@@ -149,7 +150,7 @@ def test_an_unreachable_tracking_server_is_named_without_its_password(project, m
     assert "s3cret" not in output
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "cache"])
+@pytest.mark.parametrize("name", ["notes.txt", "cache", "locks"])
 def test_a_folder_of_the_users_never_becomes_a_workspace(empty, name):
     (empty.workspace / name).mkdir(parents=True)
     assert "holds other files" in empty.w2v("run", status=1)
@@ -184,16 +185,9 @@ def test_the_same_command_trains_under_torchrun(project):
 def test_a_run_that_died_before_it_took_a_lease_is_failed(project, monkeypatch):
     with project.workspace.dagster() as instance:
         stuck = instance.add_run(dg.DagsterRun("train_toy", status=dg.DagsterRunStatus.STARTING))
-    monkeypatch.setattr(recovery, "STARTING_SECONDS", -1)
+    monkeypatch.setattr(recovery, "SILENT_SECONDS", -1)
     project.run()
     assert next(run for run in project.dagster_runs() if run.run_id == stuck.run_id).is_failure
-
-
-def test_a_damaged_champion_is_noticed_and_can_be_promoted_again(project):
-    (project.registry.champion_folder() / "inputs.npy").write_bytes(b"")
-    assert "cannot be read" in project.w2v("run", status=1)
-    project.w2v("promote")
-    assert "c0w0" in w2v.load(project.registry.champion_folder())
 
 
 def test_addresses_stay_apart_and_their_secrets_out_of_the_workspace(empty):

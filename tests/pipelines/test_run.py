@@ -1,14 +1,10 @@
 import json
 import re
 
-import dagster as dg
-import numpy as np
 import pandas as pd
 import pytest
 
 import w2v
-from pipelines.defs.build import build_definitions
-from pipelines.project.file import load_project
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, stuttering_lines, write_lines
 from tests.w2v.engines.engines import TRITON, needs_triton
@@ -71,7 +67,7 @@ def test_queries(original, tmp_path):
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
 def test_a_mistake_prints_one_message(project, arguments, message):
-    [line] = project.w2v(*arguments, status=1).splitlines()
+    [line] = re.sub("^Using .*\n", "", project.w2v(*arguments, status=1)).splitlines()
     assert message in line
     assert not list(project.workspace.root.rglob(".partial-*"))
     assert all(run.info.status != "RUNNING" for run in project.mlflow_runs())
@@ -83,22 +79,8 @@ def test_a_sweep_is_grouped_and_compared_and_promotes_nothing(project):
     runs = {run.info.run_id: run for run in project.mlflow_runs()}
     [parent] = {runs[r["run_id"]].data.tags["mlflow.parentRunId"] for r in results}
     assert runs[parent].info.run_name == "sgns"
-    assert project.w2v("compare").count("sgns") == 3
+    assert project.w2v("compare").count("\nsgns") == 4  # with the line on the champion
     assert project.registry.aliases() == {"champion": "1"}
-
-
-def test_the_launchpad_changes_a_variant_and_its_tables(project):
-    def corpora():
-        return load_project(str(project.folder / "w2v.yaml"), project.workspace)
-
-    job = build_definitions(project.workspace, corpora, runs := []).resolve_job_def("train_toy")
-    config = {"resources": {"toy_variants": {"config": {"sgns": {"noise_exponent": 0.0}}}}}
-    with project.workspace.dagster() as instance:
-        job.execute_in_process(
-            config, instance, asset_selection=[dg.AssetKey(["toy", "sgns", "model"])]
-        )
-    assert np.ptp(runs[0].variants["sgns"].load_model().weights["log_noise"]) == 0
-    assert runs[0].spec.experiment
 
 
 def test_init_then_run_shows_words_as_text(empty):

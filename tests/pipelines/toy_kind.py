@@ -14,9 +14,10 @@ class MelodySettings(SequenceSettings):
 
 
 class Melodies(Kind):
-    Settings, setting, token, opaque, holdout = MelodySettings, "melodies", "note", True, 0.2
+    Settings, setting, opaque, holdout = MelodySettings, "melodies", True, 0.2
+    token, tokens = "note", "notes"
 
-    def prepare(self, source, settings, folder):
+    def read(self, source, settings, folder):
         with TokenWriter(folder / "read") as writer:
             for file in source.files:
                 with file.text() as lines:

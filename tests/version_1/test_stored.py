@@ -1,6 +1,7 @@
 """What the first release stored opens whole, and gives the answers that it gave then."""
 
 import json
+import re
 import subprocess
 import sys
 import tarfile
@@ -33,10 +34,13 @@ def test_models_of_every_family_give_the_same_answers_also_when_saved_again(stor
 def test_a_workspace_keeps_its_champions_and_scores_and_can_be_trained_in(stored):
     project, recorded = stored
     for words, output in recorded["commands"].items():
-        assert project.w2v(*words.split()).split() == output.split()
+        now = re.sub(
+            "^(Using |default is the champion).*", "", project.w2v(*words.split()), flags=re.M
+        )
+        assert now.split() == output.split()
     project.edit("epochs: 1", "epochs: 5")
     assert "@champion, version 2" in project.w2v("run")
-    assert project.w2v("compare", "--all").count("default") == 2
+    assert project.w2v("compare", "--all").count("ranked by") == 2
     assert "version 1" in project.w2v("promote", "toy", "--rollback")
 
 

@@ -1,3 +1,6 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -44,10 +47,10 @@ def test_broken_vector_files_are_refused(tmp_path, content):
 
 
 def test_a_token_that_the_format_cannot_hold_leaves_the_old_file(tmp_path):
-    (tmp_path / "v.txt").write_text("old")
+    (tmp_path / "v.txt").write_text("1 1\nold 1\n")
     with pytest.raises(w2v.UserError, match="'bank charges'"):
         model_of(["a", "bank charges"], VECTORS[:2]).export(tmp_path / "v.txt")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["1 1\nold 1\n"]
 
 
 def test_the_projector_gets_vectors_and_words(tmp_path):
@@ -55,3 +58,31 @@ def test_the_projector_gets_vectors_and_words(tmp_path):
     np.testing.assert_allclose(np.loadtxt(tmp_path / "v.tsv"), VECTORS, rtol=1e-5)
     rows = (tmp_path / "v.metadata.tsv").read_text().splitlines()
     assert [row.split("\t")[0] for row in rows] == ["word", *WORDS]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv", "a.bin"])
+def test_an_export_replaces_only_an_earlier_one(tmp_path, name):
+    model, file = model_of(WORDS, VECTORS), tmp_path / name
+    for text in ("the cat sat\n", "1 2\n3 4\n2 4\n"):
+        file.write_text(text)
+        with pytest.raises(w2v.UserError, match="not an earlier export"):
+            model.export(file)
+        assert file.read_text() == text
+    file.write_text("")
+    model.export(file)
+    model_of("ab", np.eye(2)).export(file)
+    assert file.stat().st_size < 30
+
+
+def test_links_pipes_and_modes_are_kept(tmp_path):
+    model, file, link, pipe = model_of(WORDS, VECTORS), *(tmp_path / name for name in "abc")
+    file.touch(0o600)
+    link.symlink_to(file)
+    model.export(link)
+    assert (link.is_symlink(), file.stat().st_mode & 0o777) == (True, 0o600)
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(pipe.read_bytes)
+        model.export(pipe)
+    assert received.result() == file.read_bytes() != b""
+    assert pipe.is_fifo()

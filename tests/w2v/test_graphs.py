@@ -53,6 +53,16 @@ def test_ranks_are_filtered_and_ties_are_shared(tmp_path):
     assert scores["hits_10"].value == 0
 
 
+def test_counting_by_relation_is_a_baseline_and_training_triples_are_never_asked(tmp_path):
+    train = [("a", "likes", "x"), ("b", "likes", "x"), *(("c", f"r{n}", "y") for n in range(5))]
+    corpus = graph(tmp_path, train, [("c", "likes", "x"), train[0]])
+    weights = {"inputs": np.ones((5, 2), np.float32), "relations": np.zeros((6, 2), np.float32)}
+    baselines = evaluate(TransE(corpus.vocabulary, weights), corpus)["mrr"].baselines
+    # As a head, c ties with y. As a tail, x is third by popularity and first for its relation.
+    assert baselines["relation"].values.tolist() == [1 / 1.5, 1]
+    assert baselines["popularity"].values.tolist() == [1 / 1.5, 1 / 3]
+
+
 PEOPLE = [
     (f"p{n}", relation, f"{relation}{n % 8}")
     for n in range(200)

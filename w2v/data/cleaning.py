@@ -1,6 +1,5 @@
 """Text to tokens. The corpus and every later query go through the same rules."""
 
-import importlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -10,7 +9,7 @@ import regex
 from pydantic import Field, model_validator
 
 from w2v.errors import UserError
-from w2v.settings import Settings
+from w2v.settings import Settings, import_function
 
 LINE_END = ""  # no token is empty
 Tokenizer = Callable[[str], Iterable[str]]
@@ -78,17 +77,7 @@ def guess_language(sample: str) -> str | None:
 
 def import_tokenizer(rules: Cleaning) -> Tokenizer | None:
     """Only for rules from the user. A model from a stranger must not choose code to run."""
-    if rules.tokenizer is None:
-        return None
-    module, _, name = rules.tokenizer.partition(":")
-    try:
-        function: Tokenizer = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        raise UserError(
-            f"Cannot import the `tokenizer` {rules.tokenizer}: {error}. "
-            "Install its module, or put it beside the project file."
-        ) from None
-    return function
+    return import_function(rules.tokenizer, "tokenizer") if rules.tokenizer else None
 
 
 class Cleaner:

@@ -25,6 +25,19 @@ HELD_OUT = PARTS[1:]
 _DROPPED = -2
 
 
+class Split(BaseModel):
+    """A rule puts examples in an order, and those up to a boundary are trained on.
+
+    The order is by a hash of the example, or by time. So it holds as a corpus grows.
+    """
+
+    rule: str = ""  # a digest of all that decides the order; empty if that is not known
+    boundary: list[float]  # compared like words in a dictionary
+
+    def excludes_held_out_of(self, later: "Split") -> bool:
+        return bool(self.rule) and self.rule == later.rule and self.boundary <= later.boundary
+
+
 @dataclass(frozen=True)
 class Prepared:
     """A folder with the three parts, and how they were made."""
@@ -43,11 +56,24 @@ class Prepared:
         statistics: dict[str, float] = read_json(self.folder / "statistics.json")
         return statistics
 
-    def describe(self, lexicon: Lexicon, **statistics: float) -> Self:
+    @property
+    def split(self) -> Split:
+        return Split.model_validate(read_json(self.folder / "split.json"))
+
+    def counts_of(self, words: list[str]) -> Array:
+        """How often each word occurs in all three parts together."""
+        parts = (Vocabulary(part.words, part.counts) for part in map(self.part, PARTS))
+        return np.sum([np.append(part.counts, 0)[part.ids(words)] for part in parts], axis=0)
+
+    def describe(
+        self, lexicon: Lexicon, boundary: list[float] | None = None, /, **statistics: float
+    ) -> Self:
+        """`boundary` is that of its `Split`, unless a hash chooses what is held out."""
         held_out = sum(self.part(name).total for name in HELD_OUT)
         totals = {"training_tokens": self.part("train").total, "heldout_tokens": held_out}
         write_json(self.folder / "lexicon.json", lexicon.model_dump())
         write_json(self.folder / "statistics.json", totals | statistics)
+        write_json(self.folder / "split.json", {"boundary": boundary or [1 - lexicon.holdout]})
         return self
 
 
@@ -57,6 +83,7 @@ class TrainingData(BaseModel):
     checksum: str  # of the training part, as ids and words
     tokens: int  # in that part, rare ones included
     holdout: float  # the share of the source that it did not see
+    split: Split
 
 
 @dataclass(frozen=True)
@@ -94,12 +121,16 @@ class Corpus:
         for part in HELD_OUT:
             shutil.copytree(prepared.part(part).folder, folder / part)
         tokens, holdout = prepared.part("train").total, vocabulary.lexicon.holdout
-        record = TrainingData(checksum=f"{checksum:08x}", tokens=tokens, holdout=holdout)
+        record = TrainingData(
+            checksum=f"{checksum:08x}", tokens=tokens, holdout=holdout, split=prepared.split
+        )
         write_json(folder / "record.json", record.model_dump())
         return cls(folder)
 
 
-def frequent_words(words: list[str], counts: Array, min_count: int, lexicon: Lexicon) -> Vocabulary:
+def frequent_words(
+    words: list[str], counts: Array, min_count: int | Array, lexicon: Lexicon
+) -> Vocabulary:
     """Ties go by spelling, so that ids do not depend on the order of the files."""
     frequent, times = np.flatnonzero(counts >= min_count).tolist(), counts.tolist()
     frequent.sort(key=lambda index: (-times[index], words[index]))
@@ -115,14 +146,22 @@ def encoded(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[Array]:
         yield ids[ids != _DROPPED]
 
 
-def encode_sequences(prepared: Prepared, min_count: int, folder: Path) -> Corpus:
+def encode_sequences(
+    prepared: Prepared, min_count: int, folder: Path, earlier: Vocabulary | None = None
+) -> Corpus:
+    """The words of an `earlier` vocabulary are spared `min_count`, unless they have grown rarer."""
     train = prepared.part("train")
-    vocabulary = frequent_words(train.words, train.counts, min_count, prepared.lexicon)
+    words, least = train.words, np.full(len(train.counts), min_count)
+    if earlier:
+        as_common = prepared.counts_of(earlier.words) >= earlier.counts
+        least[np.append(as_common, False)[earlier.ids(words)]] = 1
+    vocabulary = frequent_words(words, train.counts, least, prepared.lexicon)
     if len(vocabulary) < 2:
+        cure = "Lower `min_count`, or add text." if len(words) > 1 else "Add text."
         raise UserError(
             f"Training needs two distinct words, but of {train.total:,} tokens "
             f"{'only one word occurs' if vocabulary else 'no word occurs'} `min_count` "
-            f"({min_count}) times. Lower `min_count`, or add text."
+            f"({min_count}) times. {cure}"
         )
     corpus = Corpus.write(folder, prepared, vocabulary, encoded(train, vocabulary))
     if not _has_neighbours(corpus.ids):

@@ -17,6 +17,8 @@ from w2v.data.corpus import Corpus, Prepared, encode_sequences
 from w2v.data.questions import Questions, draw_pairs
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Vocabulary
+from w2v.io.checksums import digest
+from w2v.io.files import write_json
 from w2v.settings import Settings, Training, own_values
 
 if TYPE_CHECKING:
@@ -47,6 +49,11 @@ class CorpusSettings(Settings):
         """Those that `Kind.prepare` depends on."""
         return self.model_dump()
 
+    @property
+    def splitting(self) -> dict[str, Any]:
+        """Those that decide, beside the cleaning rules, which examples are held out first."""
+        return self.model_dump(exclude={"holdout", "min_count"})
+
 
 class SequenceSettings(CorpusSettings):
     min_count: int | None = Field(default=None, ge=1, description="Rarer words are left out.")
@@ -63,6 +70,7 @@ class Source:
     files: Sequence["SourceFile"] = ()
     rows: Iterable[Iterable[str]] | None = None
     tokenizer: Tokenizer | None = None
+    version: str = ""  # of the other files and the code that reading depends on
 
     def read(
         self, file: "SourceFile", how: Any, read: Callable[[Path], Tokens], folder: Path
@@ -76,7 +84,7 @@ class Kind(ABC):
 
     Settings: type[CorpusSettings] = SequenceSettings
     setting = ""  # a corpus that has this setting is of this kind
-    token = "word"  # what it calls the things that get vectors
+    token, tokens = "word", "words"  # what it calls the things that get vectors
     holds = "sequences"  # a family trains on the kinds that hold what it reads
     task = "neighbour"  # what its held-out parts ask of a model
     architecture = "skipgram"  # of a variant that names none
@@ -84,11 +92,20 @@ class Kind(ABC):
     opaque = False  # tokens are ids, with no spelling to clean or take apart
     unordered = False  # a line is a set, and is shuffled for each epoch
     recommends = False  # an answer ranks the tokens that its context does not have yet
+    refits = False  # the newest examples are held out, so a champion is trained again on all
     recency = 1.0  # in a context, each token counts this much of the next
 
     @abstractmethod
-    def prepare(self, source: Source, settings: Any, folder: Path) -> Prepared:
+    def read(self, source: Source, settings: Any, folder: Path) -> Prepared:
         """Reads the source and splits it."""
+
+    def prepare(self, source: Source, settings: CorpusSettings, folder: Path) -> Prepared:
+        """Reads the source, and notes the rule by which it was split."""
+        prepared = self.read(source, settings, folder)
+        lexicon = prepared.lexicon
+        rule = digest([lexicon.kind, lexicon.cleaning, settings.splitting, source.version])
+        write_json(folder / "split.json", prepared.split.model_dump() | {"rule": rule})
+        return prepared
 
     def share_held_out(self, settings: CorpusSettings) -> float:
         return self.holdout if settings.holdout is None else settings.holdout
@@ -96,13 +113,17 @@ class Kind(ABC):
     def min_count(self, prepared: Prepared, settings: Any) -> int:
         return settings.min_count or defaults.min_count(prepared.part("train").total)
 
-    def encode(self, prepared: Prepared, settings: Any, folder: Path) -> Corpus:
-        return encode_sequences(prepared, self.min_count(prepared, settings), folder)
+    def encode(
+        self, prepared: Prepared, settings: Any, folder: Path, earlier: Vocabulary | None = None
+    ) -> Corpus:
+        """An automatic `min_count` rises with the corpus, but drops no word of `earlier`."""
+        spared = None if settings.min_count else earlier
+        return encode_sequences(prepared, self.min_count(prepared, settings), folder, spared)
 
     def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
         """What to show of the encoded corpus."""
         return {
-            f"{self.token}s": len(corpus.vocabulary),
+            self.tokens: len(corpus.vocabulary),
             "min_count": self.min_count(prepared, settings),
             "coverage": int(corpus.vocabulary.counts.sum()) / corpus.record.tokens,
         }
@@ -137,6 +158,10 @@ def by_frequency(corpus: Corpus) -> Scorer:
 def kind_named(name: str) -> Kind:
     kind: Kind = resolve_name(KINDS[name])()
     return kind
+
+
+def name_of(kind: Kind) -> str:
+    return next(name for name in KINDS if type(kind_named(name)) is type(kind))
 
 
 def kind_of(vocabulary: Vocabulary) -> Kind:

@@ -109,6 +109,10 @@ class Plan(ABC):
         return int(self.vocabulary.counts.sum())
 
     @property
+    def weight_bytes(self) -> int:
+        return 8 * len(self.vocabulary) * int(self.settings.dim)
+
+    @property
     def seed(self) -> int:
         return int(self.settings.seed)
 

@@ -113,6 +113,14 @@ def _accelerators() -> list[str]:
     return [kind for kind in ("cuda", "mps") if device_count(kind)]
 
 
+def card_count() -> int:
+    if "cuda" not in _accelerators():
+        return 0
+    from w2v.engines.torch.devices import device_count
+
+    return device_count("cuda")
+
+
 def _is_interpreted() -> bool:
     return os.environ.get("TRITON_INTERPRET") == "1"
 

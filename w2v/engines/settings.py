@@ -39,6 +39,9 @@ class WindowTraining(Training):
     warm_start: str | None = Field(
         default=None, description="`champion`, a model or a vectors file."
     )
+    warm_start_unrelated: bool = Field(
+        default=False, description="The warm start was not trained on this corpus."
+    )
     workers: int = Field(default=1, ge=1, le=1024, description="Replicas, each in its own process.")
     engine: Literal["auto", "numba", "torch", "triton"] = Field(
         default="auto", description="auto, numba, torch or triton."
@@ -65,6 +68,8 @@ class WindowTraining(Training):
             self.refuse(["mask_session"], chosen)
         if objective.outputs != "all":
             self.refuse(["max_hours"], chosen)
+        if self.warm_start in (None, "champion"):
+            self.refuse(["warm_start_unrelated"], "without a `warm_start` file or folder")
         if self.workers > 1 and self.device not in ("auto", "cpu", "cuda"):
             raise ValueError(
                 "Several `workers` share out the CPU or all cards. Use `device: auto`."

@@ -1,6 +1,7 @@
 """Writing that leaves either the whole result or nothing."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -33,14 +34,27 @@ def replacing(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing(target: Path) -> Iterator[IO[bytes]]:
-    """A file that appears only when whole, compressed if its name says so."""
+    """A user's file, which appears only when whole, and is compressed if its name says so."""
     from fsspec.compression import compr  # slow to import
     from fsspec.utils import infer_compression
 
-    with replacing(target) as draft, draft.open("wb") as stored:
+    with _opened(target) as stored:
         compression = infer_compression(target.name)
         with compr[compression](stored, mode="w") if compression else stored as file:
             yield file
+
+
+@contextmanager
+def _opened(target: Path) -> Iterator[IO[bytes]]:
+    """Writes through a link or into a pipe. A file that is replaced keeps its permissions."""
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        with target.open("wb") as stream:
+            yield stream
+        return
+    with replacing(target.resolve()) as draft, draft.open("wb") as stream:
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield stream
 
 
 def remove(path: Path) -> None:

@@ -1,5 +1,6 @@
 """The model folder: JSON and NumPy files, never a pickle."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from w2v.arrays import Array
 from w2v.errors import UserError
+from w2v.io.checksums import checksums, damaged_file
 from w2v.io.files import read_json, replacing, write_json
 
 FORMAT_VERSION = 2
@@ -23,6 +25,8 @@ def replacing_model(folder: Path) -> Iterator[Path]:
         raise UserError(f"{folder} holds other files than a model's. Choose a new or empty folder.")
     with replacing(folder) as draft:
         draft.mkdir()
+        if folder.exists():
+            shutil.copymode(folder, draft)
         yield draft
 
 
@@ -40,8 +44,19 @@ def _holds_only_a_model(folder: Path) -> bool:
 def write_weights(folder: Path, weights: dict[str, Array], description: dict[str, Any]) -> None:
     for name, array in weights.items():
         np.save(folder / f"{name}.npy", array)
-    contents = {"format_version": FORMAT_VERSION, "weights": list(weights)}
+    names = [*_VOCABULARY_FILES, *(f"{name}.npy" for name in weights)]
+    files = checksums(folder, (folder / name for name in names))
+    contents = {"format_version": FORMAT_VERSION, "weights": list(weights), "files": files}
     write_json(folder / DESCRIPTION, contents | description)
+
+
+def require_whole(folder: Path, thorough: bool = False) -> None:
+    """Compares a model's files with their checksums. Format version 1 has none."""
+    if name := damaged_file(folder, read_json(folder / DESCRIPTION).get("files", {}), thorough):
+        raise UserError(
+            f"The model in {folder} is damaged: {name} is not as it was saved. "
+            "Copy or train it again."
+        )
 
 
 def read_weights(folder: Path) -> tuple[dict[str, Array], dict[str, Any]]:

@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -20,12 +19,12 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import infer_compression
 from zstandard import ZstdError
 
-from w2v.errors import UserError
+from w2v.errors import TemporaryError, UserError
 from w2v.io.addresses import is_remote, redact
 from w2v.io.files import WORKSPACE_MARKER
 
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, ZstdError)
-_VERSION_FIELDS = ("mtime", "ETag", "etag", "LastModified", "Last-Modified", "modify")
+_VERSION_FIELDS = ("ETag", "etag", "mtime", "LastModified", "Last-Modified", "modify")
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class SourceFile:
     source: str = field(repr=False)
     filesystem: Any = field(repr=False)
     member: str | None = None  # within a zip archive
+    listed: Any = field(default=None, repr=False, compare=False)  # what a remote listing said
 
     @property
     def _plain_name(self) -> str:
@@ -47,16 +47,17 @@ class SourceFile:
         name = PurePosixPath(self._plain_name)
         return (name.with_suffix("") if infer_compression(name.name) else name).suffix
 
-    def stamp(self) -> str:
+    def stamp(self, as_listed: bool = False) -> str:
         """Starts with the size and changes when the file does. Cheap, if the store has versions."""
         with self._explained():
             if isinstance(self.filesystem, LocalFileSystem):
                 stat = os.stat(self.path)
                 return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-            self.filesystem.invalidate_cache()
-            info = self.filesystem.info(self.path)
-        versions = [str(info[name]) for name in _VERSION_FIELDS if info.get(name)]
-        return " ".join([str(info.get("size") or 0), *(versions or [self.digest()])])
+            info = self.listed if as_listed else None
+            if not (info and _version(info)):
+                self.filesystem.invalidate_cache()
+                info = self.filesystem.info(self.path)
+        return f"{info.get('size') or 0} {_version(info) or self.digest()}"
 
     def digest(self) -> str:
         """Of the content and the ending, which sets the format."""
@@ -116,9 +117,13 @@ class SourceFile:
             if not isinstance(error, _DAMAGE) and not is_remote(self.source):
                 raise
             cause = redact(str(error), self.source)
-            raise UserError(
+            raise (TemporaryError if is_remote(self.source) else UserError)(
                 f"Cannot read {self.name}: {cause}. Check that it is whole and readable."
             ) from None
+
+
+def _version(info: dict[str, Any]) -> str:
+    return next((str(info[name]) for name in _VERSION_FIELDS if info.get(name)), "")
 
 
 def _hidden(path: PurePosixPath) -> bool:
@@ -128,38 +133,47 @@ def _hidden(path: PurePosixPath) -> bool:
 _LITTER = ("__MACOSX", "_SUCCESS", "Thumbs.db", "desktop.ini", "w2v.yaml")
 
 
-def _files_below(filesystem: Any, path: str, above: tuple[str, ...] = ()) -> list[str]:
+def _files_below(path: str, above: tuple[str, ...] = ()) -> list[str]:
     """Follows links to folders, except those that lead in a circle."""
-    if not isinstance(filesystem, LocalFileSystem):
-        return list(filesystem.find(path))
     if not os.path.isdir(path):
         return [path]
-    if (real := os.path.realpath(path)) in above:
+    if (real := os.path.realpath(path)) in above or (above and _is_workspace(path)):
         return []
     names = [name for name in os.listdir(path) if not _hidden(PurePosixPath(name))]
-    return [f for n in names for f in _files_below(filesystem, f"{path}/{n}", (*above, real))]
+    return [file for name in names for file in _files_below(f"{path}/{name}", (*above, real))]
 
 
-def _matches(filesystem: Any, path: str) -> list[str]:
+def _is_workspace(folder: str) -> bool:
+    return os.path.exists(f"{folder}/{WORKSPACE_MARKER}")
+
+
+def _matches(filesystem: Any, path: str) -> dict[str, Any]:
+    """Each file, with what its listing says. A remote folder costs one listing."""
+    local = isinstance(filesystem, LocalFileSystem)
+    filesystem.invalidate_cache()
     if filesystem.isfile(path):
-        return [path]
+        return {path: None}
     if filesystem.isdir(path):
-        root, found = path, _files_below(filesystem, path)
+        root, matches = path, {path: {"type": "directory"}}
     else:
         root = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
-        found = [
-            file for match in filesystem.glob(path) for file in _files_below(filesystem, match)
-        ]
+        matches = filesystem.glob(path, detail=True)
+    found: dict[str, Any] = {}
+    for match, info in matches.items():
+        if not local:
+            found |= (
+                {match: info} if info["type"] == "file" else filesystem.find(match, detail=True)
+            )
+        elif not any(_is_workspace(folder) for folder in _folders_between(root, match)):
+            found |= dict.fromkeys(_files_below(match))
+    visible = (file for file in found if not _hidden(PurePosixPath(file.removeprefix(root))))
+    return {file: found[file] for file in sorted(visible)}
 
-    @cache
-    def in_workspace(folder: str) -> bool:
-        if len(folder) <= len(root):
-            return False
-        marked = filesystem.exists(f"{folder}/{WORKSPACE_MARKER}")
-        return marked or in_workspace(folder.rpartition("/")[0])
 
-    visible = (file for file in set(found) if not _hidden(PurePosixPath(file.removeprefix(root))))
-    return sorted(file for file in visible if not in_workspace(file.rpartition("/")[0]))
+def _folders_between(root: str, path: str) -> Iterator[str]:
+    while len(path) > len(root):
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def _shown(address: str, source: str) -> str:
@@ -178,7 +192,9 @@ def find_files(source: str | os.PathLike[str]) -> list[SourceFile]:
         paths = _matches(filesystem, path)
     except Exception as error:
         cause = redact(str(error), source)
-        raise UserError(f"Cannot reach {redact(source)}: {cause}. Check the address.") from None
+        raise TemporaryError(
+            f"Cannot reach {redact(source)}: {cause}. Check the address."
+        ) from None
     if not paths:
         raise UserError(f"There is no file at {redact(source)}. Check the path.")
     if is_remote(source):
@@ -186,7 +202,8 @@ def find_files(source: str | os.PathLike[str]) -> list[SourceFile]:
     else:
         names = [str(Path(path)) for path in paths]
     return [
-        SourceFile(name, path, source, filesystem) for name, path in zip(names, paths, strict=True)
+        SourceFile(name, path, source, filesystem, listed=paths[path])
+        for name, path in zip(names, paths, strict=True)
     ]
 
 

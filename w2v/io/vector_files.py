@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from w2v.settings import unknown_name
 FORMATS = ("text", "binary", "projector")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _LONGEST_LINE = 1 << 22
+_METADATA, _METADATA_HEADER = ".metadata.tsv", b"word\tcount\tlabel\n"
 
 Details = Iterable[tuple[int, str]]  # each word's count and label, for the projector
 Entries = Iterator[tuple[bytes, Array]]
@@ -99,6 +101,7 @@ def write_vectors(
         raise UserError(unknown_name("format", format, FORMATS))
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file, such as {path / 'vectors.txt'}.")
+    _require_replaceable(path, format)
     separators = re.compile(r"[\t\n\r]" if format == "projector" else r"\s", re.ASCII)
     if unfit := next(filter(separators.search, words), None):
         raise UserError(
@@ -118,10 +121,33 @@ def write_vectors(
                 out.write(f"{word} {numbers % tuple(vector.tolist())}\n".encode())
 
 
+def _require_replaceable(path: Path, format: str) -> None:
+    """An export replaces an earlier export, and never a file such as the corpus."""
+    from w2v.io.sources import single_file
+
+    def starts_like(file: Path, pattern: bytes) -> bool:
+        with suppress(UserError), single_file(file).binary() as stream:
+            return bool(re.match(pattern, stream.read(64)))
+        return False
+
+    def is_export(file: Path) -> bool:
+        if format == "projector":
+            return starts_like(path.with_suffix(_METADATA), _METADATA_HEADER)
+        with suppress(UserError):
+            return starts_like(file, rb"\d+ \d+\n") and bool(read_vectors(file))
+        return False
+
+    for file in [path, path.with_suffix(_METADATA)] if format == "projector" else [path]:
+        if file.is_file() and file.stat().st_size and not is_export(file):
+            raise UserError(
+                f"{file} exists, and is not an earlier export. Choose another name, or remove it."
+            )
+
+
 def _write_projector(path: Path, words: list[str], vectors: Array, details: Details) -> None:
     """The vectors, and beside them NAME.metadata.tsv with the words."""
-    with writing(path) as numbers, writing(path.with_suffix(".metadata.tsv")) as metadata:
+    with writing(path) as numbers, writing(path.with_suffix(_METADATA)) as metadata:
         np.savetxt(numbers, vectors, fmt="%.6g", delimiter="\t")
-        metadata.write(b"word\tcount\tlabel\n")
+        metadata.write(_METADATA_HEADER)
         for word, (count, label) in zip(words, details, strict=True):
             metadata.write(f"{word}\t{count}\t{' '.join(label.split())}\n".encode())

@@ -72,6 +72,11 @@ class Model(Vectors):
         """A family says yes only if its `rotated` leaves its scores as they were."""
         return self.settings is None
 
+    def may_have_seen(self, corpus: Corpus) -> bool:
+        """Whether it, or a warm start behind it, may have been trained on the held-out parts."""
+        today = corpus.record.split
+        return not all(data and data.split.excludes_held_out_of(today) for data in self.trained_on)
+
     def __repr__(self) -> str:
         return f"<w2v.Model: {len(self.words):,} words, {self.dim} dimensions>"
 

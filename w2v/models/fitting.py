@@ -12,7 +12,7 @@ from w2v.resources import peak_memory
 from w2v.training.checkpoint import Checkpoint
 from w2v.training.distributed.workers import Job, cluster_size, run_workers
 from w2v.training.loop import Progress, Trained, run_epochs
-from w2v.training.progress import progress_bar
+from w2v.training.progress import Status, Watcher, progress_bar, timed
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,19 @@ def fit(
     checkpoints: Path | None = None,
     title: str = "Training",
     store: Callable[[Model], None] = lambda model: None,
+    watch: Watcher = lambda status: None,
 ) -> Model:
     """Trains and corrects a model. The checkpoint is discarded only once `store` has it."""
     plan = plan.settled()
-    log.info("Training with %s", plan.settings.public.model_dump(exclude_none=True))
+    log.info("%s starts with %s", title, plan.settings.public.model_dump(exclude_none=True))
     checkpoint = Checkpoint(checkpoints, plan, corpus.ids) if checkpoints else None
-    with progress_bar(title, plan.epochs) as progress:
+    with progress_bar(title) as show:
+
+        def tell(status: Status) -> None:
+            show(status)
+            watch(status)
+
+        progress = timed(plan, tell)
         if plan.workers > 1:
             trained = _run_replicas(plan, corpus, progress, checkpoints)
         else:

@@ -9,7 +9,7 @@ from w2v.data.cleaning import Cleaning, Tokenizer
 from w2v.data.corpus import TrainingData
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
-from w2v.io.model_folders import read_weights
+from w2v.io.model_folders import read_weights, require_whole
 from w2v.io.vector_files import read_vectors
 from w2v.models.base import Model
 from w2v.models.correction import Correction
@@ -18,12 +18,17 @@ from w2v.models.families import family_named
 
 def load(path: str | os.PathLike[str], tokenizer: Tokenizer | None = None) -> Model:
     """Open a model folder or a vectors file. A model never imports its own `tokenizer`."""
-    model = read_model(Path(path)) if Path(path).is_dir() else _read_vectors(path)
+    if Path(path).is_dir():
+        model = read_model(Path(path))
+        require_whole(Path(path))
+    else:
+        model = _read_vectors(path)
     model.tokenizer = tokenizer
     return model
 
 
 def read_model(folder: Path) -> Model:
+    """Opens a model folder without comparing its checksums."""
     try:
         weights, description = read_weights(folder)
         vocabulary, settings = Vocabulary.load(folder), description["settings"]

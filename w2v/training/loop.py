@@ -20,8 +20,8 @@ LOWEST_RATE = 1 / 1000  # of the default
 
 log = logging.getLogger(__name__)
 
-# Told the share of the run that is done, and the finished epochs.
-Progress = Callable[[float, list[dict[str, float]]], None]
+# Told the share of the run that is done, the finished epochs, and this epoch's loss so far.
+Progress = Callable[[float, list[dict[str, float]], float], None]
 
 
 class Replicas(Protocol):
@@ -96,7 +96,7 @@ def _attempt(
                     loss = math.inf
                     break
                 share = (state.rounds_done + done / len(portions)) / schedule.rounds
-                progress(share, state.history)
+                progress(share, state.history, (state.loss + loss) / max(1, state.pairs + pairs))
             if replicas:
                 loss, pairs = replicas.merge(loss, pairs)
             if loss == math.inf:
@@ -105,7 +105,7 @@ def _attempt(
             unfinished = state.rounds_done < schedule.rounds
             if checkpoint and checkpoint.is_due and unfinished and schedule.rank == 0:
                 checkpoint.save(state, engine.host_weights())
-    progress(1.0, state.history)
+    progress(1.0, state.history, state.history[-1]["loss"])
     weights = engine.host_weights()
     if not all(map(_is_finite, weights.values())):
         return None

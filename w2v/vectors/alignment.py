@@ -41,5 +41,6 @@ def align(
             "The models have no pair of words to align on. Give `pairs` they both know."
         )
     source, target = model.vectors[anchors[:, 0]], reference.vectors[anchors[:, 1]]
+    source, target = (np.nan_to_num(each, posinf=0, neginf=0) for each in (source, target))
     left, _, right = np.linalg.svd(unit_rows(source).T.astype(np.float64) @ unit_rows(target))
     return model.rotated((left @ right).astype(np.float32))

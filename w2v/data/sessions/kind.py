@@ -22,11 +22,11 @@ LONGEST_CONTEXT = 1000
 
 class Sessions(Kind):
     Settings = SessionSettings
-    setting, token, task = "sessions", "item", "next_item"
+    setting, token, tokens, task = "sessions", "item", "items", "next_item"
     holdout, recency = 0.1, 0.3
-    opaque = recommends = True
+    opaque = recommends = refits = True
 
-    def prepare(self, source: Source, settings: SessionSettings, folder: Path) -> Prepared:
+    def read(self, source: Source, settings: SessionSettings, folder: Path) -> Prepared:
         from w2v.data.sessions.reading import prepare_sessions  # its libraries are slow to import
 
         if source.rows is not None:
@@ -72,7 +72,7 @@ class Sessions(Kind):
 class Baskets(Sessions):
     """Sessions with no time."""
 
-    unordered, recency = True, 1.0
+    unordered, refits, recency = True, False, 1.0
 
 
 def _markov_chain(corpus: Corpus) -> Scorer:

@@ -41,6 +41,17 @@ _UNORDERED = """
         if(number / pow(2, 64) < $share, 1 + number % 2, 0)::INT AS part
     FROM (SELECT DISTINCT session, item FROM events) ORDER BY number, md5(session || item)
 """
+# When the last training session starts, and how many of them start then.
+_BOUNDARY = """
+    WITH starts AS (
+        SELECT min(moment) AS start FROM events JOIN moments USING (time) GROUP BY session
+    ),
+    training AS (
+        FROM starts
+        QUALIFY row_number() OVER (ORDER BY start) <= ceil((1 - $share) * count(*) OVER ())
+    )
+    SELECT start::DOUBLE, count(*) FROM training GROUP BY start ORDER BY start DESC LIMIT 1
+"""
 _LABELS = """
     SELECT item, first(label ORDER BY uses DESC, label)
     FROM (SELECT item, label, count(*) AS uses FROM events WHERE label != '' GROUP BY ALL)
@@ -61,13 +72,15 @@ def prepare_sessions(
             database.execute("INSERT INTO events FROM batch")
         if not tally["events"]:
             raise UserError("The source has no row with a value in each column under `sessions`.")
+        boundary = None
         if columns.time:
             create_moments(database, columns.time_format)
+            boundary = list(database.execute(_BOUNDARY, {"share": share}).fetchall()[0])
         labels = dict(database.execute(_LABELS).fetchall()) if columns.label else {}
         events = database.sql(_ORDERED if columns.time else _UNORDERED, params={"share": share})
         _write_sessions(events.to_arrow_reader(BATCH_ROWS), folder)
     lexicon = Lexicon(kind="sessions" if columns.time else "baskets", holdout=share, labels=labels)
-    return Prepared(folder).describe(lexicon, **tally)
+    return Prepared(folder).describe(lexicon, boundary, **tally)
 
 
 def _event_batches(

@@ -13,7 +13,7 @@ LEAST_CHARACTERS_KEPT = 0.5
 class Text(Kind):
     Settings = TextSettings
 
-    def prepare(self, source: Source, settings: TextSettings, folder: Path) -> Prepared:
+    def read(self, source: Source, settings: TextSettings, folder: Path) -> Prepared:
         from w2v.data.text.preparation import prepare_text  # its libraries are slow to import
 
         return prepare_text(self, source, settings, folder)

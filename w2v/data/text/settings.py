@@ -27,6 +27,10 @@ class TextSettings(Reading, Cleaning, SequenceSettings):
         return self.model_dump() if self.phrases else super().preparation
 
     @property
+    def splitting(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Reading.model_fields))
+
+    @property
     def cleaning(self) -> Cleaning:
         if self.tokenized:
             return Cleaning(tokenized=True, fold_case=False, stop_words=self.stop_words)

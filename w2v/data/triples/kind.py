@@ -6,9 +6,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from w2v.arrays import Array
 from w2v.data.corpus import Corpus, Prepared, frequent_words
 from w2v.data.kind import CorpusSettings, Kind, Scorer, Source, by_frequency
+from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import HEAD, RELATION, TAIL, as_lines, as_triples, triple_ids
+from w2v.data.vocabulary import Vocabulary
 from w2v.errors import UserError
 from w2v.settings import Settings
 
@@ -39,16 +42,26 @@ class TripleSettings(CorpusSettings):
 
 class Triples(Kind):
     Settings = TripleSettings
-    setting, token, holds, task = "triples", "entity", "triples", "link"
+    setting, holds, task = "triples", "triples", "link"
+    token, tokens = "entity", "entities"
     architecture, holdout, opaque = "transe", 0.05, True
 
-    def prepare(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
+    def read(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
         from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import
 
         files = settings.triples.model_dump(exclude_none=True)
         return prepare_triples(source, files, self.share_held_out(settings), folder)
 
-    def encode(self, prepared: Prepared, settings: TripleSettings, folder: Path) -> Corpus:
+    def min_count(self, prepared: Prepared, settings: TripleSettings) -> int:
+        return 1
+
+    def encode(
+        self,
+        prepared: Prepared,
+        settings: TripleSettings,
+        folder: Path,
+        earlier: Vocabulary | None = None,
+    ) -> Corpus:
         train = prepared.part("train")
         words, triples = train.words, as_triples(train.ids)
         relations = sorted(words[at] for at in np.unique(triples[:, RELATION]).tolist())
@@ -63,4 +76,19 @@ class Triples(Kind):
         return {"entities": len(corpus.vocabulary), "relations": len(relations)}
 
     def baselines(self, corpus: Corpus) -> dict[str, Scorer]:
-        return {"popularity": by_frequency(corpus)}
+        return {"popularity": by_frequency(corpus), "relation": _by_relation(corpus)}
+
+
+def _by_relation(corpus: Corpus) -> Scorer:
+    """Scores an entity by how often it stood at the open end of the relation."""
+    from scipy import sparse  # slow to import
+
+    train, popularity = as_triples(corpus.ids), corpus.vocabulary.counts
+    rows = np.concatenate([2 * train[:, RELATION], 2 * train[:, RELATION] + 1])
+    counts = sparse.csr_array((np.ones(len(rows)), (rows, train[:, [HEAD, TAIL]].T.ravel())))
+
+    def score(triples: Array) -> Array:
+        own = counts[2 * triples[:, RELATION] + (triples[:, TAIL] == NO_WORD)].toarray()
+        return own + popularity / (popularity.max() + 1)
+
+    return score

@@ -47,6 +47,9 @@ def prepare_triples(source: Source, files: dict[str, str], share: float, folder:
         digest = zlib.crc32("\t".join(triple).encode())
         part = HELD_OUT[digest % 2] if digest < share * 2**32 else "train"
         parts["train" if part in files else part].append(triple)
+    training = set(parts["train"])
+    for part in HELD_OUT:  # nothing is scored on what it was trained on
+        parts[part] = [triple for triple in parts[part] if triple not in training]
     with part_writers(folder) as writers:
         for writer, rows in zip(writers, parts.values(), strict=True):
             ids = writer.register(name for triple in rows for name in triple).reshape(-1, 3)

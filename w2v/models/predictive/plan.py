@@ -92,7 +92,7 @@ class PredictivePlan(WindowPlan):
         return {"inputs": 1 / np.sqrt(max(self.settings.dim, 25))}
 
     def inherited(self) -> list[TrainingData | None]:
-        if not (earlier := self.settings.warm_start):
+        if not (earlier := self.settings.warm_start) or self.settings.warm_start_unrelated:
             return []
         return load(earlier).trained_on if Path(earlier).is_dir() else [None]
 

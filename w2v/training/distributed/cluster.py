@@ -30,7 +30,7 @@ def joined() -> Iterator[bool]:
     distributed.init_process_group("gloo", timeout=PATIENCE)
     leads = distributed.get_rank() == 0
     while not leads and (message := _broadcast()):
-        _train(Job.model_validate_json(message), lambda share, history: None)
+        _train(Job.model_validate_json(message), lambda *_: None)
     yield leads
     if leads:
         _broadcast()

@@ -54,10 +54,10 @@ def _work(folder: Path, rank: int) -> None:
     distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
     reported = 0.0
 
-    def progress(share: float, history: list[dict[str, float]]) -> None:
+    def progress(share: float, history: list[dict[str, float]], loss: float) -> None:
         nonlocal reported
         if rank == 0 and time.monotonic() - reported > PROGRESS_INTERVAL:
-            write_json(folder / "progress.json", [share, history])
+            write_json(folder / "progress.json", [share, history, loss])
             reported = time.monotonic()
 
     trained = train_replica(job, progress, rank)

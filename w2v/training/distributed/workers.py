@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from w2v.data.corpus import Corpus
 from w2v.engines.base import Plan
-from w2v.errors import UserError
+from w2v.errors import TemporaryError, UserError
 from w2v.io.files import read_json
 from w2v.settings import Training
 from w2v.training.loop import Progress, Trained
@@ -97,6 +97,6 @@ def _failure(workers: list[Worker], folder: Path) -> UserError:
             last = killed or (lines or [f"exit status {code}"])[-1]
             causes[(not killed, "gloo" in last.lower(), rank)] = last.rstrip(".")
     first = min(causes)
-    return UserError(
+    return TemporaryError(
         f"Worker {first[-1]} failed: {causes[first]}. The next run goes on from the checkpoint."
     )

@@ -1,0 +1,41 @@
+"""A user's own metric: a function from a model to a number, or to one number for each example."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evaluation.metrics import Metric, Score, by_name
+from w2v.errors import UserError
+from w2v.models.base import Model
+
+
+def score_name(metric: str) -> str:
+    """`module.function`, which no score of ours can be called."""
+    return metric.replace(":", ".")
+
+
+@dataclass(frozen=True)
+class OwnMetric:
+    reference: str  # module:function
+    function: Callable[[Model], Any]
+    version: str  # of its code
+
+    def score(self, model: Model) -> dict[str, Score]:
+        """Higher is better. NaN marks an example that the model cannot answer."""
+        try:
+            answer = self.function(model)
+        except Exception as error:
+            raise UserError(
+                f"The `metric` {self.reference} raised {type(error).__name__}: {error}"
+            ) from error
+        values = np.atleast_1d(np.asarray(answer))
+        if values.dtype.kind not in "biuf" or values.ndim > 1:
+            raise UserError(
+                f"The `metric` {self.reference} returned {answer!r:.60}. "
+                "Return a number, or a list with a number for each example."
+            )
+        description = (self.function.__doc__ or "Your own metric.").strip().splitlines()[0]
+        metric = Metric(score_name(self.reference), description, questions=self.version)
+        return by_name([Score(values.astype(np.float64), metric)])

@@ -1,0 +1,146 @@
+"""The stages that measure a trained model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from evaluation import soundness
+from evaluation.calibration.analysis import Analysis, analyse
+from evaluation.leaderboard import Candidate, Leaderboard, leaderboard
+from evaluation.metrics import Score, flat_metrics
+from evaluation.score_files import SCORES_FILE, load_scores, save_scores
+from evaluation.soundness import Check
+from evaluation.tasks.benchmark_files import read_benchmarks
+from evaluation.tasks.benchmarks import Benchmark
+from evaluation.tasks.own_metric import OwnMetric, score_name
+from evaluation.tasks.scoring import TASKS, evaluate
+from pipelines.project.inputs import Named
+from pipelines.project.spec import CorpusSpec
+from pipelines.stages.base import CachedStage, Context, draw
+from pipelines.stages.model import ModelStage
+from pipelines.tracking.runs import METRIC
+from pipelines.workspace.cache import Summary
+from w2v.data.cleaning import import_tokenizer
+from w2v.data.corpus import HELD_OUT, Part
+from w2v.errors import UserError
+from w2v.io.files import read_json, write_json
+from w2v.models.base import Model
+from w2v.settings import import_function, unknown_name
+
+ANALYSIS_FILE = "analysis.json"
+
+
+def ranking_metric(spec: CorpusSpec) -> str:
+    return score_name(spec.options.metric or TASKS[spec.kind.task].metric.name)
+
+
+class MeasuringStage(CachedStage):
+    """It adds its numbers to the model's MLflow run."""
+
+    file: str
+
+    def __init__(self, context: Context, model: ModelStage) -> None:
+        super().__init__(context, [model], model.variant)
+        self.model = model
+
+    def make(self) -> None:
+        # A model that was trained again has its old key, but may differ a little.
+        training = self.model.entry.manifest["build"]
+        self.built |= self.entry.manifest.get("training") != training
+        if self.built:
+            self.entry.build(self.write, training=training, **self.context.origin)
+        self.context.runs.log_entry(self.model.run_id, self.entry, self.file, self.numbers)
+
+
+class EvaluationStage(MeasuringStage):
+    """Scores on held-out data and on the benchmarks."""
+
+    name, file = "evaluation", SCORES_FILE
+    check = "unseen", "Neither the model nor its warm start was trained on the held-out data."
+
+    def __init__(self, context: Context, model: ModelStage) -> None:
+        super().__init__(context, model)
+        # A faulty benchmark should stop the run before training, and not after.
+        model.before_training = lambda: self.benchmarks
+
+    @property
+    def files(self) -> Named:
+        return Named(self.spec.options.benchmarks, self.spec.functions.get("metric"))
+
+    @property
+    def recipe(self) -> Any:
+        return [[Path(path).name for path in self.files.paths], self.files.function]
+
+    @cached_property
+    def benchmarks(self) -> list[Benchmark | OwnMetric]:
+        sets = read_benchmarks(self.spec.options.benchmarks)
+        if (name := self.files.function) is None:
+            return [*sets]
+        version = self.context.inputs.version(Named(function=name))
+        return [*sets, OwnMetric(name, import_function(name, "metric"), version)]
+
+    def scores(self, model: Model, parts: Sequence[Part] = HELD_OUT) -> dict[str, Score]:
+        """Of any model, such as the champion, but never on data that it may have seen."""
+        corpus = self.model.words.corpus
+        model.tokenizer = import_tokenizer(corpus.vocabulary.lexicon.cleaning)
+        return evaluate(
+            model, corpus, self.benchmarks, () if model.may_have_seen(corpus) else parts
+        )
+
+    def write(self, folder: Path) -> Summary:
+        scores = self.scores(self.model.load())
+        save_scores(scores, folder / SCORES_FILE)
+        return dict(flat_metrics(scores))
+
+    def make(self) -> None:
+        super().make()
+        self.context.store.log(self.model.run_id, tags={METRIC: ranking_metric(self.spec)})
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        scores = load_scores(self.folder / SCORES_FILE)
+        return Candidate(self.variant, scores, self.model.summary["training_seconds"])
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        shown = [score for score in self.candidate.scores.values() if score.metric.headline]
+        names = [n for s in shown for n in (s.name, *map(s.baseline_name, s.baselines))]
+        return {name: self.numbers[name] for name in names if name in self.numbers}
+
+    def checked(self) -> Check:
+        unseen = soundness.unseen(self.model.load(), self.model.words.corpus)
+        return unseen._replace(finding=f"{self.variant}: {unseen.finding}")
+
+
+class RecalibrationStage(MeasuringStage):
+    """How far the probabilities can be trusted, raw and corrected."""
+
+    name, file = "recalibration", ANALYSIS_FILE
+
+    def write(self, folder: Path) -> Summary:
+        analysis = analyse(self.model.load(), self.model.words.corpus)
+        write_json(folder / ANALYSIS_FILE, analysis.model_dump())
+        if analysis.reliability:
+            draw(folder, "reliability", analysis.reliability)
+        if analysis.pmi:
+            draw(folder, "pmi", analysis.pmi)
+        return {"advice": analysis.advice, **analysis.metrics()}
+
+    @property
+    def analysis(self) -> Analysis:
+        return Analysis.model_validate(read_json(self.folder / ANALYSIS_FILE))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        measures, methods = ("perplexity", "calibration_error"), ("corrected", "raw", "baseline")
+        names = ["advice", *(f"{measure}_{method}" for measure in measures for method in methods)]
+        return {name: self.summary[name] for name in names if name in self.summary}
+
+
+def rank(spec: CorpusSpec, evaluations: list[EvaluationStage]) -> Leaderboard:
+    candidates, metric = [stage.candidate for stage in evaluations], ranking_metric(spec)
+    names = dict.fromkeys(name for candidate in candidates for name in candidate.scores)
+    if spec.options.metric and metric not in names:
+        raise UserError(unknown_name("`metric`", metric, names))
+    return leaderboard(candidates, metric)
