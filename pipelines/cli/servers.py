@@ -1,25 +1,28 @@
 """Runs the two user interfaces on loopback, and leaves no process behind."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
 
+from pipelines.project.file import is_project_file, remembered_target
 from pipelines.tracking.environment import MLFLOW_ENVIRONMENT, remote_uri
 from pipelines.tracking.store import Store
 from pipelines.workspace.folder import Workspace
 from w2v.errors import UserError
 
 HOST = "127.0.0.1"  # neither has a login
-GRACE_SECONDS = 5
+GRACE_SECONDS, RELOAD_SECONDS = 5, 120
 _FAMILY = "W2V_UI_PROCESS"  # inherited by every descendant, even one whose parent is gone
 
 
@@ -55,7 +58,7 @@ def _servers(workspace: Workspace, dagster_port: int, mlflow_port: int) -> list[
 def serve(
     workspace: Workspace, target: str, ports: tuple[int, int], ready: Callable[[], None]
 ) -> None:
-    """Returns on Ctrl-C, SIGTERM or a hang-up. Without a `target`, each reload looks for one."""
+    """Returns on Ctrl-C, SIGTERM or a hang-up. Dagster reloads when the project changes."""
     servers = _servers(workspace, *ports)
     for server in servers:
         if server.answers():
@@ -79,20 +82,14 @@ def serve(
     processes = {}
     try:
         for server in servers:
-            log = workspace / f"{server.name.lower()}.log"
+            log, address = (
+                workspace / f"{server.name.lower()}.log",
+                ["--host", HOST, "--port", str(server.port)],
+            )
             with log.open("wb") as output:
                 # Started in the workspace, where no folder of the user's can shadow a package.
                 processes[log] = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-P",
-                        "-m",
-                        *server.arguments,
-                        "--host",
-                        HOST,
-                        "--port",
-                        str(server.port),
-                    ],
+                    [sys.executable, "-P", "-m", *server.arguments, *address],
                     cwd=workspace / "locks",
                     env=environment,
                     stdin=subprocess.DEVNULL,
@@ -100,17 +97,40 @@ def serve(
                     stderr=output,
                     start_new_session=True,
                 )
-        _watch(processes, until=lambda: all(server.answers() for server in servers))
+        loaded = _project_stamp(workspace, target)
+        for _ in _while_alive(processes):
+            if all(server.answers() for server in servers):
+                break
         ready()
-        _watch(processes, until=lambda: False)
+        for _ in _while_alive(processes):
+            if (stamp := _project_stamp(workspace, target)) != loaded:
+                loaded = stamp
+                _reload(ports[0])
     except KeyboardInterrupt:
         pass
     finally:
         _stop_family()
 
 
-def _watch(processes: dict[Path, subprocess.Popen[bytes]], until: Callable[[], bool]) -> None:
-    while not until():
+def _project_stamp(workspace: Workspace, target: str) -> tuple[str, int]:
+    """Changes when the project file is edited, or when another project takes its place."""
+    chosen = target or remembered_target(workspace, Path.cwd())
+    with suppress(OSError):
+        return chosen, os.stat(chosen).st_mtime_ns if is_project_file(chosen) else 0
+    return chosen, 0
+
+
+def _reload(port: int) -> None:
+    """As the button does. A run cannot start from a graph whose variants are no longer there."""
+    query = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
+    with suppress(OSError), closing(HTTPConnection(HOST, port, timeout=RELOAD_SECONDS)) as dagster:
+        dagster.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+        dagster.getresponse()
+
+
+def _while_alive(processes: dict[Path, subprocess.Popen[bytes]]) -> Iterator[None]:
+    while True:
+        yield
         for log, process in processes.items():
             if process.poll() is not None:
                 raise UserError(f"The {log.stem} server stopped. Its log says why: {log}")

@@ -14,7 +14,7 @@ from pipelines.defs.schedules import noting_attempt
 from pipelines.defs.sources import observe
 from pipelines.defs.versions import is_recorded, version_tags
 from pipelines.messages import explanation
-from pipelines.project.spec import CorpusSpec
+from pipelines.project.spec import CorpusSpec, identifier
 from pipelines.promotion.references import current_champion
 from pipelines.recovery import Lease, recover
 from pipelines.retention import SCHEDULE_TAG, retire_scheduled
@@ -27,8 +27,8 @@ def _asset_spec(stage: Stage) -> dg.AssetSpec:
     return dg.AssetSpec(
         names.asset_key(*stage.path),
         deps=names.dependencies(stage),
-        description=f"{stage.variant}: {stage.description}" if stage.variant else stage.description,
-        group_name=names.group_name(names.asset_key(*stage.path)),
+        description=stage.description,
+        group_name=identifier(stage.spec.name),
         code_version=stage.code_version,
         skippable=True,
     )

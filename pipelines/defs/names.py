@@ -21,13 +21,10 @@ def step_name(corpus: str) -> str:
     return STEP_PREFIX + identifier(corpus)
 
 
-def asset_key(*path: str) -> dg.AssetKey:
-    return dg.AssetKey(list(map(identifier, path)))
-
-
-def group_name(key: dg.AssetKey) -> str:
-    """The graph shows only the last part of a key, so each variant is a group of its own."""
-    return "__".join(key.path[:-1])
+def asset_key(corpus: str, *path: str) -> dg.AssetKey:
+    """The graph shows only the last part of a key, so that repeats the variant, if there is one."""
+    *variant, name = map(identifier, path)
+    return dg.AssetKey([identifier(corpus), *variant, "_".join([name, *variant])])
 
 
 def source_key(stage: Stage) -> dg.AssetKey:
@@ -37,7 +34,13 @@ def source_key(stage: Stage) -> dg.AssetKey:
     return asset_key(stage.spec.name, stage.variant, "files")
 
 
+def _sources(stage: Stage) -> set[dg.AssetKey]:
+    own = {source_key(stage)} if stage.files else set()
+    return own.union(*map(_sources, stage.parents))
+
+
 def dependencies(stage: Stage) -> list[dg.AssetKey]:
-    keys = [asset_key(*parent.path) for parent in stage.parents]
-    own = [] if stage.parents else map(dg.AssetKey.from_user_string, stage.spec.options.deps)
-    return [*keys, *([source_key(stage)] if stage.files else []), *own]
+    """Dagster does not pass staleness on, so each asset depends on every source before it."""
+    parents = [asset_key(*parent.path) for parent in stage.parents]
+    users = [dg.AssetKey.from_user_string(key) for key in stage.spec.options.deps]
+    return [*(parents or users), *sorted(_sources(stage))]

@@ -46,7 +46,7 @@ def source_assets(project: Project, spec: CorpusSpec) -> dg.AssetsDefinition:
         dg.AssetSpec(
             key,
             description=f"Your files, which `{stage.name}` reads.",
-            group_name=names.group_name(key),
+            group_name=identifier(spec.name),
         )
         for key, stage in _readers(project.graph(spec)).items()
     ]

@@ -15,6 +15,7 @@ from dagster._core.loader import LoadingContextForTest
 import w2v
 from pipelines.cli.main import main
 from pipelines.defs.build import project_definitions
+from pipelines.defs.names import asset_key
 from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import search_runs
 from pipelines.tracking.store import Store
@@ -35,6 +36,11 @@ corpora:
 variants:
   sgns: {}
 """
+
+
+def short_name(key):
+    """`sgns/model`, for toy/sgns/model_sgns."""
+    return "/".join(key.path[1:]).removesuffix(f"_{key.path[1]}")
 
 
 class Project:
@@ -80,7 +86,7 @@ class Project:
     def materialize(self, *paths, config=None, definitions=None, tags=None):
         """As Dagster's graph does, for assets such as `sgns/model`; by default, all of them."""
         definitions = definitions or self.definitions
-        selection = [dg.AssetKey(["toy", *path.split("/")]) for path in paths] or None
+        selection = [asset_key("toy", *path.split("/")) for path in paths] or None
         overrides = {"resources": {"toy_variants": {"config": config or {}}}}
         with self.workspace.dagster() as instance:
             return definitions.resolve_job_def("train_toy").execute_in_process(
@@ -114,7 +120,7 @@ class Project:
                 instance.report_runless_asset_event(event)
             statuses = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
             keys = graph.materializable_asset_keys
-            return {"/".join(k.path[1:]) for k in keys if statuses.get_status(k).name != "FRESH"}
+            return {short_name(k) for k in keys if statuses.get_status(k).name != "FRESH"}
 
     def champion(self):
         return w2v.load(self.registry.champion_folder())

@@ -15,6 +15,7 @@ from pipelines.tracking import live
 from pipelines.tracking.store import Store
 from pipelines.workspace.results import Results
 from tests.corpora import plan_of, planted_lines
+from tests.pipelines.conftest import short_name
 from w2v import defaults
 
 STAGES = ("subsampling", "noise_table", "model", "evaluation", "recalibration")
@@ -26,7 +27,7 @@ def of_variant(name):
 
 
 def materialized(result):
-    return {"/".join(e.asset_key.path[1:]) for e in result.get_asset_materialization_events()}
+    return {short_name(e.asset_key) for e in result.get_asset_materialization_events()}
 
 
 def test_an_edit_makes_exactly_its_followers_stale(project, monkeypatch):
@@ -52,7 +53,7 @@ def test_an_edit_makes_exactly_its_followers_stale(project, monkeypatch):
     assert project.stale() == set()
     with (project.folder / "pairs.csv").open("a") as file:
         file.write("c1w1,c1w2,1\n")
-    assert project.stale() == {"sgns/evaluation", "cbow/evaluation"}
+    assert project.stale() == {"sgns/evaluation", "cbow/evaluation"} | LAST
     monkeypatch.setattr(defaults, "subsample", lambda tokens: 0.01)
     assert of_variant("sgns") < project.stale()
     assert not project.run("--variant", "sgns")[0]["cached"]
@@ -62,7 +63,7 @@ def test_whatever_is_built_is_shown_as_built(project):
     assert materialized(project.materialize("corpus")) == {"corpus"}
     assert project.stale() == set()
     project.add_data(1)
-    assert project.stale() == {"corpus"}
+    assert project.stale() == {"corpus", "tokens", "vocabulary"} | of_variant("sgns") | LAST
     built = materialized(project.materialize("sgns/evaluation"))
     assert built == {"corpus", "tokens", "vocabulary"} | of_variant("sgns") - {"sgns/recalibration"}
     assert project.stale() == {"sgns/recalibration"} | LAST
@@ -235,7 +236,7 @@ def test_a_users_project_merges_ours_and_feeds_it(project):
 
 
 def test_links_follow_mlflow_to_another_port(project):
-    key = dg.AssetKey(["toy", "sgns", "model"])
+    key = dg.AssetKey(["toy", "sgns", "model_sgns"])
     with project.workspace.dagster() as instance:
         relink(instance, [key], "http://127.0.0.1:5001")
         [record] = instance.fetch_observations(key, limit=1).records

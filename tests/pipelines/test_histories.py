@@ -16,7 +16,7 @@ import w2v
 from pipelines.promotion.references import open_model
 from pipelines.tracking.runs import VERDICT
 from tests.corpora import planted_lines, write_lines
-from tests.pipelines.conftest import Project
+from tests.pipelines.conftest import Project, short_name
 from w2v.io.model_folders import require_whole
 
 VARIANTS = ("a", "b")
@@ -30,6 +30,7 @@ PARENTS["report"] = [
     "champion",
     *(f"{v}/{m}" for v in VARIANTS for m in ("evaluation", "recalibration")),
 ]
+PARENTS = {asset: [*{"source", *parents}] for asset, parents in PARENTS.items()}
 
 
 def ancestors(asset):
@@ -86,7 +87,7 @@ class History:
         with self.project.workspace.dagster() as instance:
             entries = instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
         for made in (entry.asset_materialization for entry in entries):
-            asset = "/".join(made.asset_key.path[1:])
+            asset = short_name(made.asset_key)
             parents = list(map(self.version, PARENTS[asset]))
             self.made[asset] = self.settings(asset), parents, self.rebuilt(asset)
             if asset.endswith("/model"):
@@ -175,9 +176,11 @@ class History:
     def check_staleness(self):
         stale = self.project.stale()
         assert stale == set(filter(self.is_stale, PARENTS))
-        for asset in self.made:
-            if self.made[asset][2] != self.rebuilt(asset):
-                assert stale & {asset, *ancestors(asset)}
+        differing = {a for a in PARENTS if a not in self.made or self.made[a][2] != self.rebuilt(a)}
+        assert differing <= stale
+        # The others were made from a parent's other version, as after an edit that was undone.
+        for asset in stale - differing:
+            assert self.made[asset][1] != list(map(self.version, PARENTS[asset]))
 
     def check_nothing_is_lost(self):
         for variant, vectors in self.finished.items():
