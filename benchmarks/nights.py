@@ -1,8 +1,8 @@
 """Simulates a month of nightly retraining on a growing export, through the schedule's own ticks.
 
 One night the export has its words shuffled, one night it is cut off, and one night the cleaning
-changes. Each night's model is also scored on text that is never exported, as an independent
-answer to whether it was worse than the champion.
+changes. Each night's model is also compared with the champion on a benchmark set, which the
+pipeline does not see, as an independent answer to whether it was worse.
 """
 
 import argparse
@@ -14,14 +14,13 @@ import dagster as dg
 from common import Table
 
 import w2v
-from evaluation.tasks.scoring import evaluate
+from evaluation.tasks.benchmark_files import read_benchmark
+from evaluation.tasks.benchmarks import Benchmark
 from pipelines.defs.build import project_definitions
 from pipelines.promotion.references import current_champion, open_model
 from pipelines.retention import disk_use
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results
-from w2v.api import as_source
-from w2v.data.kind import parse_corpus
 from w2v.io.sources import single_file
 
 NIGHTS, FIRST_BYTES = 30, 500_000
@@ -56,30 +55,23 @@ def tick(folder: Path, workspace: Workspace) -> bool:
         ).success
 
 
-def lead(
-    model: w2v.Model, champion: w2v.Model, other_text: str, cleaning: dict, folder: Path
-) -> str:
-    """The model's lead over the champion on the other text, with its 95% interval."""
-    kind, settings = parse_corpus(cleaning | {"holdout": 0.2})
-    corpus = kind.encode(
-        kind.prepare(as_source(other_text), settings, folder), settings, folder / "c"
-    )
-    new, old = (evaluate(m, corpus, parts=["test"])["heldout_mrr"] for m in (model, champion))
+def lead(model: w2v.Model, champion: w2v.Model, benchmark: Benchmark) -> str:
+    """The model's lead over the champion on the questions that both answer, at 95%."""
+    new, old = (benchmark.score(each)[benchmark.name] for each in (model, champion))
     low, high = new.lead_over(old)
-    return f"{new.value - old.value:+.4f} ±{(high - low) / 2:.4f}"
+    return f"{(low + high) / 2:+.3f} ±{(high - low) / 2:.3f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", help="raw English text of several megabytes")
-    parser.add_argument("other", help="other English text, to judge the models by")
+    parser.add_argument("benchmark", help="a similarity set, to judge the models by")
     parser.add_argument("--nights", type=int, default=NIGHTS, help="those after 30 do not grow")
     options, table, faults = parser.parse_args(), Table(), 0
-    with single_file(options.corpus).text() as stream, single_file(options.other).text() as other:
-        text, other_text = stream.read(), other.read(4_000_000)
+    with single_file(options.corpus).text() as stream:
+        text, benchmark = stream.read(), read_benchmark(options.benchmark)
     with tempfile.TemporaryDirectory() as scratch:
         folder, workspace, cleaning = Path(scratch), Workspace(Path(scratch, ".w2v")), {}
-        (folder / "other.txt").write_text(other_text)
         for night in range(1, options.nights + 1):
             event = EVENTS.get(night, "")
             cleaning = {"stop_words": "english"} if event == "stop words" else cleaning
@@ -91,9 +83,6 @@ def main() -> None:
             succeeded = tick(folder, workspace)
             promoted = current_champion(workspace, "text") != before
             model = open_model("text/default", workspace).model
-            with tempfile.TemporaryDirectory() as work:
-                other = str(folder / "other.txt")
-                margin = lead(model, champion, other, cleaning, Path(work)) if champion else ""
             checks = Results(workspace).noted("decision/text")["verdict"]["checks"]
             faults += not succeeded or promoted == (event in ("shuffled", "truncated"))
             table.row(
@@ -103,7 +92,9 @@ def main() -> None:
                     "words": f"{len(model.words):,}",
                     "promoted": "yes" if promoted else "no",
                     "failed checks": " ".join(name for name, passed, _ in checks if not passed),
-                    "lead on other text": margin,
+                    f"lead on {benchmark.name}": lead(model, champion, benchmark)
+                    if champion
+                    else "",
                     "MB on disk": f"{disk_use(workspace.root) / 1e6:.0f}",
                 }
             )

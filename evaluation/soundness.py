@@ -14,6 +14,7 @@ from w2v.vectors.search import unit_rows
 
 SAMPLE = 2000
 MOST_IN_ONE_DIRECTION = 0.99
+TRAINING_NOISE = 0.02  # of a score; two trainings of one recipe differ by about this much
 MOST_WORDS_LOST = 0.25
 MOST_USES_LOST = 0.1  # of the champion's text
 
@@ -54,35 +55,41 @@ def unseen(model: Model, corpus: Corpus) -> Check:
 
 
 def beats_baseline(scores: dict[str, Score]) -> Check:
-    """Judges on validation, by the metric that names a baseline to beat.
+    """Judges on validation, by the metrics that name a baseline to beat. One of them will do.
 
     A stronger baseline does not stop a model, but is named.
     """
-    name = next((name for name, score in scores.items() if score.metric.must_beat), "")
-    score = scores[counterpart(scores, name, validation=True)] if name else None
-    if score is None or not np.isfinite(score.value):
+    names = [name for name, score in scores.items() if score.metric.must_beat]
+    own = [scores[name] for name in dict.fromkeys(counterpart(scores, n, True) for n in names)]
+    if not (own := [score for score in own if np.isfinite(score.value)]):
         finding = "Nothing is held out to score it on. Add data, or raise `holdout`."
         return Check("beats_baseline", False, finding)
-    baselines = score.baselines
-    required = score.metric.must_beat if score.metric.must_beat in baselines else min(baselines)
-    strongest = min(baselines, key=lambda name: baselines[name].sort_key)
+    baselines = own[0].baselines
+    required = next((n for n in baselines if n == own[0].metric.must_beat), min(baselines))
+    winning = [score for score in own if clear_lead(score, score.baselines[required]) > 0]
+    score = (winning or own)[0]
+    strongest = min(baselines, key=lambda name: score.baselines[name].sort_key)
     comparisons = [
-        f"{comparison(score, baselines[name])} the {name} baseline's "
-        f"{format_number(baselines[name].value)}"
+        f"{comparison(score, score.baselines[name])} the {name} baseline's "
+        f"{format_number(score.baselines[name].value)}"
         for name in dict.fromkeys([required, strongest])
     ]
     finding = f"Its {score.name} of {format_number(score.value)} is {', and '.join(comparisons)}."
-    cure = (
-        "It has learnt too little: check that the data is not scrambled, or add data or `epochs`."
-    )
-    return check("beats_baseline", score.lead_over(baselines[required])[0] > 0, finding, cure)
+    cure = "It has learnt too little: check that the data is not scrambled, or add data."
+    return check("beats_baseline", winning, finding, cure)
+
+
+def clear_lead(score: Score, other: Score) -> int:
+    """1 or -1 if the score is better or worse beyond the noise of questions and training, or 0."""
+    low, high = score.lead_over(other)
+    margin = TRAINING_NOISE * abs(other.value)
+    return 1 if low > margin else -1 if high < -margin else 0
 
 
 def comparison(score: Score, other: Score) -> str:
-    low, high = score.lead_over(other)
-    if low > 0 or high < 0:
-        return f"clearly {'better' if low > 0 else 'worse'} than"
-    return "within noise of"
+    return {1: "clearly better than", 0: "within noise of", -1: "clearly worse than"}[
+        clear_lead(score, other)
+    ]
 
 
 def keeps_vocabulary(model: Model, champion: Model, counts: Array, min_count: int) -> Check:
@@ -121,7 +128,7 @@ def no_worse(score: Score, champion: Score | None, whose: str = "the champion's"
         f"{whose} {format_number(champion.value)}."
     )
     cure = "Check what has changed in the data or the settings."
-    return check("no_worse", score.lead_over(champion)[1] >= 0, finding, cure)
+    return check("no_worse", clear_lead(score, champion) >= 0, finding, cure)
 
 
 def same_space(model: Model, champion: Model) -> Check:

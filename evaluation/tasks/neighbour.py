@@ -23,7 +23,11 @@ HITS_10 = Metric(
     short_name="hits_10",
 )
 PERPLEXITY = Metric(
-    "heldout_perplexity", "The perplexity of the neighbour.", "perplexity", short_name="perplexity"
+    "heldout_perplexity",
+    "The perplexity of the neighbour.",
+    "perplexity",
+    must_beat="unigram",  # on few questions, it tells a lead that the ranks cannot
+    short_name="perplexity",
 )
 
 
