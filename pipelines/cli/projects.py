@@ -133,7 +133,7 @@ def init(source: Annotated[str, Argument(help="A file, folder, glob or URL.")]) 
 def compare(
     corpus: Annotated[str | None, Argument(help="Default: every corpus.")] = None,
     everything: Annotated[
-        bool, Option("--all", help="Also runs on other versions of the data.")
+        bool, Option("--all", help="Also one for each earlier version of the data.")
     ] = False,
 ) -> None:
     """Show the leaderboard of all runs on the latest data, from MLflow."""

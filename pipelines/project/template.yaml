@@ -8,6 +8,7 @@ corpora:
     # min_count: 5                   # rarer words get no vector
     # phrases: true                  # join collocations, as in new_york
     # benchmarks: [men, my-pairs.csv]
+    # metric: my_checks:score        # your own function ranks variants and guards the champion
     # schedule: "0 3 * * *"          # retrain while `w2v ui` runs, if anything changed
     # timezone: Europe/Paris
 
