@@ -6,7 +6,7 @@ import numpy as np
 
 from evaluation.metrics import Score, by_name
 
-LEGEND = "* best   ≈ within noise of the best (paired bootstrap, 95%)   ± half the 95% interval"
+LEGEND = "* best   ≈ within noise of the best   ± half the 95% interval"
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,35 @@ class Leaderboard:
     baselines: list[tuple[Candidate, list[Cell]]] = field(default_factory=list)
 
     @property
-    def description(self) -> str:
-        score = self.rows[0][0].scores.get(self.metric)
-        return score.metric.description if score else ""
+    def metrics(self) -> dict[str, Score]:
+        """A score for each column, which tells what the column means."""
+        every = by_name(s for candidate, _ in self.rows for s in candidate.scores.values())
+        return {name: every[name] for name in self.columns}
+
+    def standing(self, name: str) -> str:
+        """How a candidate did against its nearest rival and the strongest baseline."""
+        scored = {c.name: c.scores[self.metric] for c, _ in self.rows if self.metric in c.scores}
+        scored = {each: score for each, score in scored.items() if np.isfinite(score.value)}
+        if (score := scored.get(name)) is None:
+            return f"{name} has no score to be ranked by."
+        place, value = list(scored).index(name), f"a {self.metric} of {format_number(score.value)}"
+        text = f"{name} ranks {place + 1} of {len(scored)} with {value}"
+        if len(scored) == 1:
+            text = f"{name} has {value}"
+        elif place == 0:
+            text = f"{name} ranks first with {value}"
+        for rival, other in list(scored.items())[place + 1 : place + 2]:
+            gap = format_number(abs(score.value - other.value), like=score.value)
+            clear = len(other.values) == len(score.values) and score.clear_lead(other)
+            noise = "more than noise" if clear else "within noise, so it is a tie"
+            text += f", {gap} ahead of {rival}, which is {noise}"
+        if baseline := score.strongest_baseline:
+            other = score.baselines[baseline]
+            text += (
+                f". It is {score.compared_with(other)} the strongest baseline, {baseline}, "
+                f"at {format_number(other.value)}"
+            )
+        return f"{text}."
 
 
 def format_number(value: float, like: float | None = None) -> str:
@@ -112,7 +138,7 @@ def leaderboard(candidates: list[Candidate], metric: str) -> Leaderboard:
         if score is leader:
             return Cell(score, "*" if np.isfinite(score.value) else "")
         same_questions = len(score.values) == len(leader.values)
-        return Cell(score, "≈" if same_questions and leader.lead_over(score)[0] <= 0 else "")
+        return Cell(score, "≈" if same_questions and leader.clear_lead(score) <= 0 else "")
 
     rows = [(c, [cell(c.scores.get(name), best[name]) for name in columns]) for c in candidates]
     names = dict.fromkeys(name for c in columns for name in every[c].baselines)

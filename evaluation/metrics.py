@@ -11,6 +11,7 @@ from w2v.arrays import Array
 from w2v.data.corpus import Part
 
 RESAMPLES = 400
+TRAINING_NOISE = 0.02  # of a score; two trainings of one recipe differ by about this much
 MOST_GROUPS = 2000  # more are pooled, which leaves the variance of a mean as it is
 
 
@@ -82,6 +83,20 @@ class Score:
         both = self.answers & other.answers
         lead = self._estimates(both, resample=True) - other._estimates(both, resample=True)
         return _central(self.metric.sign * lead)
+
+    def clear_lead(self, other: "Score") -> int:
+        """1 or -1 if it is better or worse beyond the noise of questions and training, or 0."""
+        low, high = self.lead_over(other)
+        margin = TRAINING_NOISE * abs(other.value)
+        return 1 if low > margin else -1 if high < -margin else 0
+
+    def compared_with(self, other: "Score") -> str:
+        words = {1: "clearly better than", 0: "within noise of", -1: "clearly worse than"}
+        return words[self.clear_lead(other)]
+
+    @property
+    def strongest_baseline(self) -> str | None:
+        return min(self.baselines, key=lambda name: self.baselines[name].sort_key, default=None)
 
     @property
     def sort_key(self) -> float:

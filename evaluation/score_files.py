@@ -23,7 +23,7 @@ def save_scores(scores: dict[str, Score], file: Path) -> None:
         return plain | {"key": key, "metric": asdict(score.metric), "baselines": baselines}
 
     described = [describe(score, str(at)) for at, score in enumerate(scores.values())]
-    np.savez(file, scores=json.dumps(described), **arrays)
+    np.savez_compressed(file, scores=json.dumps(described), **arrays)
 
 
 def load_scores(file: Path) -> dict[str, Score]:

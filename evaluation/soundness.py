@@ -14,7 +14,6 @@ from w2v.vectors.search import unit_rows
 
 SAMPLE = 2000
 MOST_IN_ONE_DIRECTION = 0.99
-TRAINING_NOISE = 0.02  # of a score; two trainings of one recipe differ by about this much
 MOST_WORDS_LOST = 0.25
 MOST_USES_LOST = 0.1  # of the champion's text
 
@@ -66,30 +65,16 @@ def beats_baseline(scores: dict[str, Score]) -> Check:
         return Check("beats_baseline", False, finding)
     baselines = own[0].baselines
     required = next((n for n in baselines if n == own[0].metric.must_beat), min(baselines))
-    winning = [score for score in own if clear_lead(score, score.baselines[required]) > 0]
+    winning = [score for score in own if score.clear_lead(score.baselines[required]) > 0]
     score = (winning or own)[0]
-    strongest = min(baselines, key=lambda name: score.baselines[name].sort_key)
     comparisons = [
-        f"{comparison(score, score.baselines[name])} the {name} baseline's "
+        f"{score.compared_with(score.baselines[name])} the {name} baseline's "
         f"{format_number(score.baselines[name].value)}"
-        for name in dict.fromkeys([required, strongest])
+        for name in dict.fromkeys([required, score.strongest_baseline or required])
     ]
     finding = f"Its {score.name} of {format_number(score.value)} is {', and '.join(comparisons)}."
     cure = "It has learnt too little: check that the data is not scrambled, or add data."
     return check("beats_baseline", winning, finding, cure)
-
-
-def clear_lead(score: Score, other: Score) -> int:
-    """1 or -1 if the score is better or worse beyond the noise of questions and training, or 0."""
-    low, high = score.lead_over(other)
-    margin = TRAINING_NOISE * abs(other.value)
-    return 1 if low > margin else -1 if high < -margin else 0
-
-
-def comparison(score: Score, other: Score) -> str:
-    return {1: "clearly better than", 0: "within noise of", -1: "clearly worse than"}[
-        clear_lead(score, other)
-    ]
 
 
 def keeps_vocabulary(model: Model, champion: Model, counts: Array, min_count: int) -> Check:
@@ -124,11 +109,11 @@ def no_worse(score: Score, champion: Score | None, whose: str = "the champion's"
         finding = f"It and the champion answer too few of the same questions for {score.name}."
         return Check("no_worse", False, finding)
     finding = (
-        f"Its {score.name} of {format_number(score.value)} is {comparison(score, champion)} "
+        f"Its {score.name} of {format_number(score.value)} is {score.compared_with(champion)} "
         f"{whose} {format_number(champion.value)}."
     )
     cure = "Check what has changed in the data or the settings."
-    return check("no_worse", clear_lead(score, champion) >= 0, finding, cure)
+    return check("no_worse", score.clear_lead(champion) >= 0, finding, cure)
 
 
 def same_space(model: Model, champion: Model) -> Check:

@@ -7,8 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines.recovery import leases
-from pipelines.tracking.registry import PATH, VERSIONS_PATH, Registry
-from pipelines.tracking.runs import HELDOUT, MODEL_PATH, OWNER, REMOVED, RETIRED, SCHEDULED, Runs
+from pipelines.tracking.logged_models import remove_models
+from pipelines.tracking.registry import Registry
+from pipelines.tracking.runs import (
+    HELDOUT,
+    MODEL_KEY,
+    OWNER,
+    REMOVED,
+    RETIRED,
+    SCHEDULED,
+    Runs,
+    variant_of,
+)
 from pipelines.tracking.store import Store, explained
 from pipelines.workspace.cache import entries
 from pipelines.workspace.folder import Workspace
@@ -46,7 +56,8 @@ def _removable(store: Store, corpus: str, runs: list[Any]) -> Iterator[Any]:
     for run in (run for run in runs if run.info.run_id not in latest):
         versions = store.client.search_model_versions(f"run_id = '{run.info.run_id}'")
         if all(
-            v.name == corpus and PATH in v.tags and str(v.version) not in aliased for v in versions
+            v.name == corpus and MODEL_KEY in v.tags and str(v.version) not in aliased
+            for v in versions
         ):
             for version in versions:
                 store.client.delete_model_version(corpus, version.version)
@@ -73,16 +84,20 @@ def clean(workspace: Workspace, keep: int) -> None:
         store = Store(workspace)
         with explained():
             for corpus in Results(workspace).corpora():
-                seen, old = Counter[str](), []
-                for run in Runs(store, corpus).own(
-                    f"status = 'FINISHED' and tags.`{HELDOUT}` != ''"
-                ):
-                    seen[run.info.run_name] += REMOVED not in run.data.tags
-                    old += [run] * (seen[run.info.run_name] > keep and REMOVED not in run.data.tags)
-                for run in _removable(store, corpus, old):
-                    for path in (MODEL_PATH, VERSIONS_PATH):
-                        store.artifacts_of(run.info.run_id).delete_artifacts(path)
+                for run in _removable(store, corpus, _beyond_the_newest(store, corpus, keep)):
+                    remove_models(store, run.info.run_id)
                     store.log(run.info.run_id, tags={REMOVED: "true"})
+
+
+def _beyond_the_newest(store: Store, corpus: str, keep: int) -> list[Any]:
+    """Of each variant's runs that still have their model."""
+    seen, old = Counter[str](), []
+    for run in Runs(store, corpus).own(f"status != 'RUNNING' and tags.`{HELDOUT}` != ''"):
+        if REMOVED not in run.data.tags:
+            seen[variant_of(run)] += run.info.status == "FINISHED"
+            if seen[variant_of(run)] > keep or run.info.status != "FINISHED":
+                old.append(run)
+    return old
 
 
 def retire_scheduled(
@@ -132,4 +147,5 @@ def retire_scheduled(
         old = [r for r in logged if r.data.tags[OWNER] not in recent and RETIRED not in r.data.tags]
         for each in _removable(store, corpus, old):
             store.log(each.info.run_id, tags={REMOVED: "true", RETIRED: "true"})
+            remove_models(store, each.info.run_id)
             store.artifacts_of(each.info.run_id).delete_artifacts()

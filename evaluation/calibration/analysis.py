@@ -6,6 +6,7 @@ calibration error.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from pydantic import BaseModel
@@ -22,24 +23,28 @@ from w2v.data.corpus import Corpus
 from w2v.models.base import Model
 from w2v.models.correction import CLOSED_FORM, log_softmax
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import on_host, placed
+from w2v.placement import Placed, on_host, placed
 
 NEGATIVES = 50
 FEWEST_PAIRS = 100
 BANDS = ("frequent", "middling", "rare")  # thirds of the pairs, by the last given word
 NAMES = {
-    "baseline": "Word frequency alone",
+    "baseline": "Frequency alone",
     "raw": "Raw scores",
     "closed_form": "Closed form",
     "platt": "Platt",
     "isotonic": "Isotonic",
-    "corrected": "What predict gives",
+    "corrected": "Corrected",
 }
 
 
 class Analysis(BaseModel):
     measures: dict[str, dict[str, dict[str, float]]] = {}  # band or "all", then method, then name
     reliability: dict[str, dict[str, list[float]]] = {}
+    band_reliability: dict[str, dict[str, dict[str, list[float]]]] = {}
+    # The probability that goes to each band of answers: "real", "raw" and "corrected".
+    shares: dict[str, list[float]] = {}
+    band_sizes: list[int] = []  # the words in each of those bands
     normaliser: dict[str, float] = {}  # percentiles; 1 is exact
     pmi: PmiAgreement | None = None
     advice: str
@@ -64,6 +69,15 @@ class _Trials:
     odds: dict[str, Array]
     losses: dict[str, Array]  # negative log-likelihoods
     log_normalisers: Array
+    shares: dict[str, list[float]]
+    band_sizes: list[int]
+
+
+def _bands_of_answers(log_frequencies: Array) -> list[slice]:
+    """The vocabulary, from its commonest word on, in three parts that are about equally likely."""
+    cuts = np.searchsorted(np.cumsum(np.exp(log_frequencies)), [1 / 3, 2 / 3]) + 1
+    edges = np.unique([0, *cuts.clip(max=len(log_frequencies)), len(log_frequencies)]).tolist()
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
@@ -77,7 +91,16 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
         del corrections["corrected"]
     odds = {method: np.zeros((len(asked), 1 + NEGATIVES)) for method in ("raw", *corrections)}
     losses = {method: np.zeros(len(asked)) for method in ("baseline", "raw", *corrections)}
-    normalisers = np.zeros(len(asked))
+    normalisers, bands = np.zeros(len(asked)), _bands_of_answers(log_unigram)
+    shares = {method: np.zeros(len(bands)) for method in ("raw", *corrections)}
+
+    def log_total(method: str, logits: Placed, rows: Array) -> Array:
+        """Each question's log-normaliser. Its parts tell where the probability goes."""
+        parts = np.column_stack([log_normalisers(logits[:, band]) for band in bands])[rows]
+        total = np.logaddexp.reduce(parts, axis=1)
+        shares[method] += np.exp(parts - total[:, None]).sum(axis=0) / asked.sum()
+        return total
+
     for places, contexts, rows, targets in held_out.blocks(asked):
         scores = predictor.raw_scores(model.states(contexts))
         words = np.column_stack([targets, noise[places]])
@@ -85,23 +108,28 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
             logits = predictor.logits(scores, contexts, correction)
             logits += log_keep
             log_p = on_host(logits[rows[:, None], words])
-            log_z = log_normalisers(logits)[rows]
+            log_z = log_total(method, logits, rows)
             log_p = log_p - log_z[:, None]
             odds[method][places], losses[method][places] = log_p - log_kq[words], -log_p[:, 0]
             if method == "closed_form":
                 normalisers[places] = log_z
         raw = on_host(scores[rows[:, None], words])
         odds["raw"][places] = raw - predictor.training_offsets[words]
-        losses["raw"][places] = log_normalisers(scores)[rows] - raw[:, 0]
+        losses["raw"][places] = log_total("raw", scores, rows) - raw[:, 0]
         losses["baseline"][places] = -log_unigram[targets]
     # The closed form is exact at s + log k + log q, for the text at the training rate.
     rates = np.exp(predictor.log_frequencies + held_out.log_keep - predictor.log_keep).sum()
     odds.setdefault("corrected", odds["closed_form"])
     losses.setdefault("corrected", losses["closed_form"])
+    answers = held_out.questions.targets[asked]
+    shares["real"] = np.array([np.mean((b.start <= answers) & (answers < b.stop)) for b in bands])
+    shares.setdefault("corrected", shares["closed_form"])
     return _Trials(
         {method: values[asked] for method, values in odds.items()},
         {method: values[asked] for method, values in losses.items()},
         normalisers[asked] + np.log(predictor.normalising_constant / rates),
+        {method: shares[method].tolist() for method in ("real", "raw", "corrected")},
+        [band.stop - band.start for band in bands],
     )
 
 
@@ -154,6 +182,15 @@ def analyse(model: Model, corpus: Corpus) -> Analysis:
             method: reliability(probabilities[method].ravel(), outcomes.ravel())
             for method in ("raw", "corrected", "platt", "isotonic")
         },
+        band_reliability={
+            band: {
+                method: reliability(probabilities[method][rows].ravel(), outcomes[rows].ravel())
+                for method in ("raw", "corrected")
+            }
+            for band, rows in zip(BANDS, thirds, strict=True)
+        },
+        shares=trials.shares,
+        band_sizes=trials.band_sizes,
         normaliser=dict(zip(("p5", "median", "p95"), percentiles.tolist(), strict=True)),
         pmi=pmi_agreement(model, corpus),
         advice=_advice(measures["all"], fitted=model.correction != CLOSED_FORM),
@@ -165,13 +202,13 @@ def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
     if corrected >= baseline:
         return (
             "Use this model for similarity only: even corrected, its perplexity of "
-            f"{corrected:,.0f} is no better than word frequency alone ({baseline:,.0f}). "
-            "It needs more text."
+            f"{corrected:,.0f} is no better than frequency alone ({baseline:,.0f}). "
+            "It needs more data."
         )
     advice = (
         f"Use `predict`, which applies the {'fitted' if fitted else 'closed-form'} correction: "
         f"perplexity is {corrected:,.0f}, against {raw:,.0f} for raw scores and {baseline:,.0f} "
-        "for word frequency alone."
+        "for frequency alone."
     )
     best = min(("platt", "isotonic"), key=lambda method: measures[method]["log_loss"])
     if measures[best]["log_loss"] < 0.98 * measures["corrected"]["log_loss"]:

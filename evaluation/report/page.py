@@ -2,23 +2,23 @@
 
 import base64
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evaluation.calibration.analysis import BANDS, NAMES, NEGATIVES, Analysis
+from evaluation.calibration.analysis import BANDS, NAMES, NEGATIVES
 from evaluation.drift import Drift
 from evaluation.leaderboard import LEGEND, Leaderboard, format_number
-from evaluation.metrics import flattened
-from evaluation.report import word_map
+from evaluation.report import charts
 from evaluation.soundness import Check
+from w2v.data.cleaning import AFTER_NFKC, BEFORE_NFKC, Cleaner
 from w2v.models.base import Model
 
-
-@dataclass(frozen=True)
-class VariantSection:
-    analysis: Analysis
-    plots: list[bytes]
-    settings: dict[str, object]
+SEARCHABLE_CELLS = 7_000_000  # a byte each
+SKIPPED = 60  # the very commonest words of a text say little
+ROWS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -27,31 +27,57 @@ class Report:
     facts: dict[str, float]
     board: Leaderboard
     best: Model
-    plots: list[bytes]
-    variants: dict[str, VariantSection]
+    variants: dict[str, charts.VariantSection]  # best first
     failures: dict[str, str]  # by variant
-    verdict: str = ""  # on the champion
-    checks: tuple[Check, ...] = ()
-    drift: Drift | None = None
+    decision: str  # on the champion
+    checks: list[Check]
+    drift: Drift | None
 
 
-def data_url(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def search_data(model: Model) -> dict[str, Any]:
+    """The commonest words, a byte for each number of their vectors, and how to spell a query."""
+    words = model.words[: max(100, SEARCHABLE_CELLS // max(model.dim, 50))]
+    vectors, rules = model.vectors[: len(words)], model.vocabulary.lexicon.cleaning
+    scaled = 127 * vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-30)
+    # JavaScript lowers case but cannot fold it, so it is told where the two differ.
+    normalise = Cleaner(rules).normalise
+    letters = (chr(code) for code in (*range(0x41, 0x2000), *range(0xFB00, 0xFB18)))
+    folds = {c: normalise(c) for c in letters if c.isalpha() and normalise(c) != c.lower()}
+    return {
+        "words": words,
+        "labels": [model.label(word) or "" for word in words]
+        if model.vocabulary.lexicon.labels
+        else [],
+        "dim": model.dim,
+        "vectors": base64.b64encode(scaled.round().astype(np.int8).tobytes()).decode(),
+        "firstMapped": SKIPPED * (not model.kind.opaque and len(words) > 10 * SKIPPED),
+        "before": BEFORE_NFKC,
+        "after": AFTER_NFKC,
+        "folds": folds if rules.fold_case and not rules.tokenized else {},
+        "tokens": model.kind.tokens,
+    }
 
 
 def render(report: Report) -> str:
     environment = Environment(
         loader=PackageLoader("evaluation.report", "."), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters |= {"number": format_number, "data_url": data_url}
+
+    def named(word: str) -> str:
+        label = report.best.label(word)
+        return f"{label} ({word})" if label else word
+
+    environment.filters |= {"number": format_number, "named": named}
     return environment.get_template("page.html").render(
         report=report,
+        board=report.board,
+        kind=report.best.kind,
+        made=datetime.now().astimezone(),
+        charts=charts,
         legend=LEGEND,
-        flattened=flattened,
         methods=NAMES,
         bands=BANDS,
         negatives=NEGATIVES,
-        points=word_map.word_map(report.best),
-        size=(word_map.WIDTH, word_map.HEIGHT),
-        search=word_map.search_data(report.best),
+        rows_shown=ROWS_SHOWN,
+        search=search_data(report.best),
     )

@@ -1,4 +1,4 @@
-"""The plots, as PNG bytes. Words are never drawn here: a browser has the fonts for them."""
+"""The plots that Dagster and MLflow show, as PNG bytes. No text of the user's is drawn here."""
 
 import io
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from evaluation.calibration.analysis import NAMES, NEGATIVES
 from evaluation.calibration.pmi import PmiAgreement
-from evaluation.leaderboard import Leaderboard
 from w2v.arrays import Array
 
 STYLE: Any = {
@@ -76,21 +75,10 @@ def code_lengths(axes: Any, lengths: Array) -> None:
 
 
 @_plot
-def losses(axes: Any, histories: dict[str, list[dict[str, float]]]) -> None:
-    for name, epochs in histories.items():
-        axes.plot([e["epoch"] for e in epochs], [e["loss"] for e in epochs], ".-", label=name)
+def losses(axes: Any, epochs: list[dict[str, float]]) -> None:
+    axes.plot([e["epoch"] for e in epochs], [e["loss"] for e in epochs], ".-")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="epoch", ylabel="loss per pair", title="Training loss")
-
-
-@_plot
-def quality_against_time(axes: Any, board: Leaderboard) -> None:
-    for candidate, _ in board.rows:
-        if (score := candidate.scores.get(board.metric)) and np.isfinite(score.value):
-            [point] = axes.plot(candidate.seconds, score.value, "o", label=candidate.name)
-            axes.vlines(candidate.seconds, *score.interval, color=point.get_color())
-    axes.set_xlim(0, 1.4 * max(candidate.seconds or 0 for candidate, _ in board.rows))
-    axes.set(xlabel="seconds of training", ylabel=board.metric, title="Quality against time")
 
 
 @_plot

@@ -13,7 +13,9 @@ from w2v.data.vocabulary import Vocabulary
 from w2v.placement import on_host
 
 MOST_TRIPLES = 20_000
-LINK_MRR = Metric("mrr", "The right entity's mean reciprocal rank.", must_beat="popularity")
+LINK_MRR = Metric(
+    "mrr", "The mean of 1 / the rank of a triple's missing entity.", must_beat="popularity"
+)
 HITS = {
     k: Metric(f"hits_{k}", f"How often the right entity is in the top {k}.", headline=k == 10)
     for k in (1, 3, 10)

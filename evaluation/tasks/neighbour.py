@@ -12,7 +12,8 @@ from w2v.placement import beside, on_host
 
 MRR = Metric(
     "heldout_mrr",
-    "The mean reciprocal rank of a word's neighbour among all words.",
+    "Given a word, the model ranks all words as its neighbour. This is the mean of 1 / the true "
+    "neighbour's rank.",
     must_beat="unigram",
     short_name="mrr",
 )
@@ -24,7 +25,7 @@ HITS_10 = Metric(
 )
 PERPLEXITY = Metric(
     "heldout_perplexity",
-    "The perplexity of the neighbour.",
+    "Among how many equally likely words the model is, in effect, guessing the neighbour.",
     "perplexity",
     must_beat="unigram",  # on few questions, it tells a lead that the ranks cannot
     short_name="perplexity",

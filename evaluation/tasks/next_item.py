@@ -15,8 +15,10 @@ TOP = 10
 HIT_RATE = Metric(
     "hit_rate_10", "How often the next item is in the top ten.", must_beat="popularity"
 )
-MRR_10 = Metric("mrr_10", "The next item's mean reciprocal rank, within the top ten.")
-NDCG_10 = Metric("ndcg_10", "The next item's mean discounted gain, within the top ten.")
+MRR_10 = Metric("mrr_10", "The mean of 1 / the next item's rank, or 0 below the top ten.")
+NDCG_10 = Metric(
+    "ndcg_10", "The mean of 1 / log2(1 + the next item's rank), or 0 below the top ten."
+)
 COVERAGE = Metric("catalogue_coverage", "The share of items that are ever in a top ten.")
 
 

@@ -17,7 +17,7 @@ LONGEST_HISTORY = 64
 NGRAM_TOKENS = 20_000_000  # the baseline counts in memory, so a larger corpus is sampled
 NEXT_WORD_PERPLEXITY = Metric(
     "next_word_perplexity",
-    "The perplexity of the next word.",
+    "Among how many equally likely words the model is, in effect, guessing the next one.",
     "perplexity",
     must_beat="ngram",
     short_name="perplexity",

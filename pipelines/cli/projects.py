@@ -1,6 +1,7 @@
 """Commands that train, compare and keep house."""
 
-from contextlib import nullcontext
+import re
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,14 +29,6 @@ def _workspace() -> "Workspace":
 
     workspace = Workspace.current()
     recover(workspace)
-    return workspace
-
-
-def _trained(workspace: "Workspace") -> "Workspace":
-    from pipelines.workspace.results import Results
-
-    if not Results(workspace).references():
-        raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
     return workspace
 
 
@@ -95,11 +88,15 @@ def ui(
     from pipelines.defs.versions import relink
     from pipelines.project.file import absolute, load_project, remembered_target
     from pipelines.tracking.environment import PORT_NOTE, ui_address
+    from pipelines.tracking.runs import Runs
+    from pipelines.tracking.store import Store, explained
+    from pipelines.tracking.table import table_address
     from pipelines.workspace.results import Results
 
     workspace, named = _workspace(), absolute(target or "")
     chosen = named or remembered_target(workspace, Path.cwd())
-    build_definitions(Project(workspace, lambda: load_project(chosen, workspace)))  # shows mistakes
+    corpora = load_project(chosen, workspace)
+    build_definitions(Project(workspace, lambda: corpora))  # mistakes show here
 
     def announce() -> None:
         before = ui_address(workspace)
@@ -107,7 +104,12 @@ def ui(
         if (address := ui_address(workspace)) != before:
             with workspace.dagster() as instance:
                 relink(instance, instance.get_asset_keys(), address)
-        say(f"Dagster  http://{HOST}:{dagster_port}\nMLflow   {address}\nCtrl-C stops both.")
+        say(f"Dagster  http://{HOST}:{dagster_port}/asset-groups")
+        for corpus in corpora:
+            with suppress(UserError), explained():
+                address = table_address(Runs(Store(workspace), corpus.name))
+            say(f"MLflow   {address}" + f"  ({corpus.name})" * (len(corpora) > 1))
+        say("Ctrl-C stops both.")
 
     say("Starting…", "dim")
     serve(workspace, named, (dagster_port, mlflow_port), announce)
@@ -139,8 +141,11 @@ def compare(
     """Show the leaderboard of all runs on the latest data, from MLflow."""
     from pipelines.promotion.references import current_champion
     from pipelines.tracking.comparison import compare_runs
+    from pipelines.tracking.environment import local_database, remote_uri
 
-    workspace = _trained(_workspace())
+    workspace = _workspace()
+    if not remote_uri(workspace) and not local_database(workspace).exists():
+        raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
     for name, boards, hidden in compare_runs(workspace, corpus, everything):
         for data, board in boards.items():
             say(f"\n{name}{f' ({data})' * everything}, ranked by {board.metric}", "bold")
@@ -167,19 +172,21 @@ def promote(
     from pipelines.tracking.registry import Registry
     from pipelines.tracking.store import Store, explained
 
-    workspace = _trained(_workspace())
-    result = variant_result(reference, workspace)
+    workspace = _workspace()
     with explained():
-        registry = Registry(Store(workspace), result.corpus)
-        if rollback or version:
-            champion.roll_back(registry, version)
+        if rollback or version:  # the registry alone is needed, so a teammate can do it too
+            corpus = (reference or variant_result(None, workspace).corpus).partition("/")[0]
+            if not re.fullmatch(r"[\w-]+", corpus):
+                raise UserError(f"There is no corpus {corpus!r}. `w2v compare` lists them.")
+            champion.roll_back(Registry(Store(workspace), corpus), version)
         else:
-            champion.promote(registry, result)
-    chosen = current_champion(workspace, result.corpus)
+            result = variant_result(reference, workspace)
+            champion.promote(Registry(Store(workspace), corpus := result.corpus), result)
+    chosen = current_champion(workspace, corpus)
     assert chosen is not None
     with workspace.dagster() as instance:
-        record_champion(instance, result.corpus, chosen.version)
-    say(f"models:/{result.corpus}@champion is now version {chosen.version} ({chosen.variant}).")
+        record_champion(instance, corpus, chosen.version)
+    say(f"models:/{corpus}@champion is now version {chosen.version} ({chosen.variant}).")
 
 
 def clean(

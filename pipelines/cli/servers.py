@@ -73,7 +73,7 @@ def serve(
             "W2V_HOME": str(workspace.root),
             "W2V_PROJECT": target,
             "W2V_FOLDER": os.getcwd(),
-            "MLFLOW_TRACKING_URI": remote_uri(workspace) or "",
+            "MLFLOW_TRACKING_URI": Store(workspace).uri,
             _FAMILY: str(os.getpid()),
         }
     )

@@ -41,7 +41,8 @@ def show(run: "CorpusRun") -> None:
 
     settings = best.summary["settings"]
     chosen = ", ".join(f"{name} {settings[name]}" for name in SHOWN_SETTINGS if name in settings)
-    say(f"\nBest by {board.metric}: {best.variant} ({chosen})", "bold")
+    say(f"\n{board.standing(best.variant)}", "bold")
+    say(f"It was trained with {chosen}.")
     places = {min(rank, len(model.words) * rank // 1000) for rank in (150, 300, 600)}
     examples = [model.words[place] for place in sorted(places)]
     if run.spec.name == "sample":

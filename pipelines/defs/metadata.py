@@ -1,12 +1,12 @@
 """What Dagster shows about a stage. Users' words go in as JSON or plain text, never as Markdown."""
 
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from evaluation.leaderboard import Leaderboard
-from evaluation.report.page import data_url
 from pipelines.stages.base import CachedStage, Link, Stage
 
 
@@ -14,7 +14,9 @@ def stage_metadata(stage: Stage) -> dict[str, Any]:
     shown = dict(_readable(name, value) for name, value in stage.facts.items())
     if isinstance(stage, CachedStage):
         for name, png in stage.plots.items():
-            shown[f"{name}_plot"] = dg.MetadataValue.md(f"![]({data_url(png)})")
+            shown[f"{name}_plot"] = dg.MetadataValue.md(
+                f"![](data:image/png;base64,{b64encode(png).decode()})"
+            )
         shown |= {"folder": dg.MetadataValue.path(stage.folder), "cached": not stage.built}
     return shown
 

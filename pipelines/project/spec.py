@@ -55,6 +55,7 @@ class Variant:
     name: str
     settings: Training
     sweep: str | None = None
+    label: str = ""  # short, for where the settings are shown beside it
 
     @property
     def tables(self) -> dict[str, str]:
@@ -166,11 +167,11 @@ def _grid(name: str, values: dict[str, Any], kind: Kind) -> list[Variant]:
     variants = []
     for point in product(*axes.values()):
         chosen = dict(zip(axes, point, strict=True))
-        label = ",".join(f"{key}={_label(value, axes[key])}" for key, value in chosen.items())
+        labels = {key: _label(value, axes[key]) for key, value in chosen.items()}
+        full = ",".join(f"{key}={label}" for key, label in labels.items())
         settings = parse_variant(values | chosen, kind, f"Variant `{name}`")
-        variants.append(
-            Variant(f"{name}-{label}", settings, name) if axes else Variant(name, settings)
-        )
+        swept = Variant(f"{name}-{full}", settings, name, f"{name} {', '.join(labels.values())}")
+        variants.append(swept if axes else Variant(name, settings))
     return variants
 
 

@@ -10,7 +10,8 @@ from evaluation.drift import Drift, drift
 from evaluation.soundness import same_space
 from pipelines.promotion.refitting import model_to_serve
 from pipelines.tracking.registry import PREVIOUS, Registry, Version
-from pipelines.tracking.runs import VERDICT
+from pipelines.tracking.runs import VERDICT, Runs
+from pipelines.tracking.table import mark_champion
 from pipelines.workspace.results import VariantResult
 from w2v.errors import TemporaryError, UserError
 from w2v.io.model_folders import require_whole
@@ -64,6 +65,7 @@ def _move_alias(registry: Registry, version: Version, by_hand: bool) -> None:
     """The runs' tags say what happened and when, so that they stay true."""
     outgoing, today = registry.champion(), date.today()
     registry.promote(version.number, by_hand)
+    mark_champion(Runs(registry.store, registry.name), version)
     if outgoing and outgoing.run_id:
         text = f"Version {outgoing.number} was replaced by version {version.number} on {today}."
         registry.store.log(outgoing.run_id, tags={VERDICT: text})
@@ -80,7 +82,13 @@ def promote(registry: Registry, result: VariantResult) -> None:
                 read_version(registry, current)
                 return
         model = model_to_serve(registry, result)
-        replace_champion(registry, model, result, "Promoted by hand.", by_hand=True)
+        replace_champion(
+            registry,
+            model,
+            result,
+            f"{result.variant} was promoted by hand, with no checks.",
+            by_hand=True,
+        )
 
 
 def roll_back(registry: Registry, number: int | None) -> None:

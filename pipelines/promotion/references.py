@@ -11,6 +11,7 @@ from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results, VariantResult
 from w2v.errors import UserError
 from w2v.io.addresses import is_remote, redact
+from w2v.io.registry import is_registered
 from w2v.models.base import Model
 from w2v.models.loading import load
 
@@ -83,7 +84,8 @@ def variant_result(reference: str | None, workspace: Workspace) -> VariantResult
         subject = f"There is no model `{reference}`, and " if reference else ""
         raise UserError(
             f"{subject}{workspace.root} holds no model. "
-            "Train one with `w2v run`, or name a model folder or vectors file."
+            "Train one with `w2v run`, or give --model a corpus of a shared server, a model "
+            "folder or a vectors file."
         )
     subject = f"There is no model `{reference}`" if reference else "No run has finished"
     raise UserError(
@@ -115,7 +117,10 @@ def open_model(reference: str | None, workspace: Workspace) -> Opened:
     The default is the champion of the latest run's corpus, or without one that run's best.
     """
     if reference and (
-        is_remote(reference) or Path(reference).is_file() or Path(reference, "model.json").exists()
+        is_remote(reference)
+        or is_registered(reference)
+        or Path(reference).is_file()
+        or Path(reference, "model.json").exists()
     ):
         return Opened(load(reference), redact(reference))
     corpus = reference or variant_result(None, workspace).corpus

@@ -11,12 +11,14 @@ from evaluation.drift import Drift
 from evaluation.leaderboard import Leaderboard
 from evaluation.soundness import Check
 from pipelines.promotion.champion import deciding, read_version, replace_champion
-from pipelines.stages.base import Context, Stage
+from pipelines.stages.base import Context, Link, Stage
 from pipelines.stages.scores import EvaluationStage, rank, ranking_metric
 from pipelines.stages.trial import Trial
 from pipelines.tracking.registry import Version
 from pipelines.tracking.runs import VERDICT
+from pipelines.tracking.table import arrange_table, mark_champion, table_address
 from pipelines.workspace.results import Results
+from w2v.errors import TemporaryError
 from w2v.io.checksums import digest
 
 REFUSALS_SHOWN = 3
@@ -36,6 +38,10 @@ class Verdict(BaseModel):
 def champion_data_version(number: str | None) -> str:
     """So whatever follows the champion is stale exactly when another version is served."""
     return f"version {number}" if number else "none"
+
+
+def _passed(check: Check) -> str:
+    return f"- Passed `{check.name}`: {check.finding}"
 
 
 class ChampionStage(Stage):
@@ -71,6 +77,8 @@ class ChampionStage(Stage):
         registry, results = self.context.registry, Results(self.context.workspace)
         for name in ("best", f"best/{self.spec.name}"):
             results.note(name, self.best.model.result.reference)
+        arrange_table(self.context.runs, self.best.model.words.tokens.key, self.board)
+        mark_champion(self.context.runs, registry.champion())  # its alias may have been moved
         if self.spec.experiment:
             command = f"w2v promote {self.best.model.result.reference}"
             text = f"An experiment never changes the champion. To do so: {command}"
@@ -122,7 +130,11 @@ class ChampionStage(Stage):
             checks, model = trial.judge(evaluation)
             verdict.checks = checks if model or not verdict.checks else verdict.checks
             if model:
-                reason = " ".join(check.finding for check in checks)
+                reason = "\n".join(
+                    [f"Promoted on {today}. {self.board.standing(name)}", "", *map(_passed, checks)]
+                )
+                if registry.champion() != current:
+                    raise TemporaryError("Someone else changed the champion meanwhile. Run again.")
                 verdict.champion, verdict.drift = replace_champion(registry, model, result, reason)
                 verdict.text = f"{name} was promoted as version {verdict.champion} on {today}."
                 verdict.also_trained += [f"{name} on all data"] * bool(result.tokens)
@@ -142,6 +154,7 @@ class ChampionStage(Stage):
     def facts(self) -> dict[str, Any]:
         assert self.verdict is not None
         facts = {"verdict": self.verdict.text, "version": self.verdict.champion or "none"}
+        facts["mlflow_runs"] = Link(table_address(self.context.runs))
         if self.verdict.also_trained:
             facts["also_trained"] = ", ".join(self.verdict.also_trained)
         return facts | {check.name: check.finding for check in self.verdict.checks}

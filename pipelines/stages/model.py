@@ -14,6 +14,8 @@ from pipelines.stages.base import CachedStage, Context, Link, Stage, draw
 from pipelines.stages.corpus import VocabularyStage
 from pipelines.tracking import runs as tags
 from pipelines.tracking.live import LiveProgress
+from pipelines.tracking.logged_models import TRAINED, log_model
+from pipelines.tracking.table import table_address
 from pipelines.workspace.cache import Summary
 from pipelines.workspace.results import Results, VariantResult
 from w2v import defaults
@@ -40,7 +42,7 @@ class VariantStage(CachedStage):
         self, context: Context, parents: list[Stage], words: VocabularyStage, variant: Variant
     ) -> None:
         super().__init__(context, parents, variant.name)
-        self.words, self.settings, self.sweep = words, variant.settings, variant.sweep
+        self.words, self.settings = words, variant.settings
 
     def plan(self) -> Plan:
         """Made anew each time: its tables are large, and a sweep has many."""
@@ -87,6 +89,7 @@ class ModelStage(VariantStage):
     def __init__(self, context: Context, words: VocabularyStage, variant: Variant) -> None:
         self.tables = [TableStage(context, words, variant, name) for name in variant.tables]
         super().__init__(context, [*self.tables] or [words], words, variant)
+        self.sweep, self.label = variant.sweep, variant.label or variant.name
         self.threads: int | None = None  # its share, if it trains beside others
         self.before_training: Callable[[], object] = lambda: None
         self.run_id = ""
@@ -108,7 +111,7 @@ class ModelStage(VariantStage):
         model = fit(
             self.words.corpus, plan, self.entry.checkpoints, self.variant, store, self.progress
         )
-        draw(folder, "losses", {self.variant: model.epochs})
+        draw(folder, "losses", model.epochs)
         seconds = sum(epoch["seconds"] for epoch in model.epochs)
         words = sum(epoch["seconds"] * epoch["words_per_second"] for epoch in model.epochs)
         return {
@@ -124,15 +127,11 @@ class ModelStage(VariantStage):
         registry = self.context.registry
         if (champion := registry.champion()) is None:
             return None
-        for find in (
-            lambda: registry.folder(champion),
-            lambda: registry.logged_folder(champion.run_id),
-        ):
+        for find in (registry.folder, lambda version: registry.trained_folder(version.run_id)):
             with suppress(UserError):
-                earlier = load(folder := find())
-                if earlier.dim == self.settings.dim and not earlier.may_have_seen(
-                    self.words.corpus
-                ):
+                earlier = load(folder) if (folder := find(champion)) else None
+                fits = earlier and earlier.dim == self.settings.dim
+                if earlier and fits and not earlier.may_have_seen(self.words.corpus):
                     return str(folder)
         log.warning(
             "%s starts cold: the champion has another `dim`, or may have been trained on what is "
@@ -154,7 +153,7 @@ class ModelStage(VariantStage):
 
     def _make_and_log(self) -> str:
         context, store = self.context, self.context.store
-        with context.runs.started(self.variant, self._tags()) as run_id:
+        with context.runs.started(self.label, self._tags()) as run_id:
             planned = self.plan().settings.public.model_dump(exclude_none=True)
             sizes = {k: v for k, v in self.words.numbers.items() if isinstance(v, int)}
             params = self.spec.settings.model_dump(exclude_defaults=True) | planned | sizes
@@ -169,24 +168,28 @@ class ModelStage(VariantStage):
                 late = {k: v for k, v in planned.items() if k in CHOSEN_LATE}
                 store.log(run_id, params=late)
             self.progress.finish(run_id, self.load().epochs)
-            store.log(run_id, self.metrics, tags={tags.KEY: self._run_key})
+            seconds = {"training_seconds": self.metrics["training_seconds"]}
+            store.log(run_id, seconds, tags={tags.KEY: self._run_key})
+            store.log_table(
+                run_id, "training", [{"name": k, "value": v} for k, v in self.metrics.items()]
+            )
             for stage in (self.words, *self.tables, self):
                 context.runs.log_plots(run_id, stage.entry)
-            store.log_model(run_id, self.folder, tags.MODEL_PATH)
+            log_model(store, run_id, self.folder, TRAINED)
         return run_id
 
     def _tags(self) -> dict[str, str]:
-        context = self.context
-        marks = {tags.OWNER: context.dagster_run} | (
-            {tags.SCHEDULED: "true"} if context.scheduled else {}
-        )
-        if self.sweep:
-            marks["mlflow.parentRunId"] = context.runs.sweep(self.sweep, self.words.key, marks)
-        return marks | {
+        marks = {
+            tags.OWNER: self.context.dagster_run,
+            tags.VARIANT: self.variant,
+            tags.SHOWN: "yes",
+            tags.SWEEP: self.sweep,
             tags.MODEL_KEY: self.key,
             tags.HELDOUT: self.words.tokens.key,
+            tags.SCHEDULED: "true" if self.context.scheduled else None,
             "w2v.experiment": str(self.spec.experiment).lower(),
         }
+        return {name: value for name, value in marks.items() if value}
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -208,7 +211,8 @@ class ModelStage(VariantStage):
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"mlflow_run": Link(self.context.store.run_address(self.run_id))} | super().facts
+        table, own = table_address(self.context.runs), self.context.store.run_address(self.run_id)
+        return {"mlflow_runs": Link(table), "mlflow_run": Link(own)} | super().facts
 
 
 class StandInStage(ModelStage):

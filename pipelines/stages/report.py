@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.leaderboard import Leaderboard
-from evaluation.report.page import Report, VariantSection, render
+from evaluation.report.charts import VariantSection
+from evaluation.report.page import Report, render
 from pipelines.messages import explanation
-from pipelines.stages.base import CachedStage, Context, Link, draw
+from pipelines.stages.base import CachedStage, Context, Link
 from pipelines.stages.champion import ChampionStage
 from pipelines.stages.scores import RecalibrationStage
+from pipelines.tracking.table import table_address
 from pipelines.workspace.cache import Summary
 from pipelines.workspace.results import Results
 from w2v.io.files import replacing
@@ -58,43 +60,53 @@ class ReportStage(CachedStage):
         return reports / f"{name}{'.experiment' if self.spec.experiment and decided else ''}.html"
 
     def write(self, folder: Path) -> Summary:
-        board, verdict = self.board, self.champion.verdict
+        board, verdict, best = self.board, self.champion.verdict, self.champion.best.model
         assert verdict is not None
-        stages = {c.name: self.recalibrations[c.name] for c, _ in board.rows}
-        models = {name: stage.model.load() for name, stage in stages.items()}
-        draw(folder, "quality_against_time", board)
-        draw(folder, "losses", {name: model.epochs for name, model in models.items()})
-        words = self.champion.best.model.words
+        names = [candidate.name for candidate, _ in board.rows]
+        corpus, kind = best.words.corpus, self.spec.kind
+        held_out = int(best.words.tokens.numbers["heldout_tokens"])
         report = Report(
             corpus=self.spec.name,
-            facts={k: round(v, 3) for k, v in (words.tokens.numbers | words.numbers).items() if v},
+            facts={
+                kind.tokens: len(corpus.vocabulary),
+                f"{kind.examples} for training": corpus.record.tokens // kind.example_tokens,
+                "held out": held_out // kind.example_tokens,
+            },
             board=board,
-            best=next(iter(models.values())),
-            plots=[file.read_bytes() for file in sorted(folder.glob("*.png"), reverse=True)],
-            variants={name: _section(stage) for name, stage in stages.items() if stage.done},
+            best=best.load(),
+            variants={
+                name: self._section(name) for name in names if self.recalibrations[name].done
+            },
             failures=self.failures,
-            verdict=verdict.text,
-            checks=tuple(verdict.checks),
+            decision=verdict.text,
+            checks=verdict.checks,
             drift=verdict.drift,
         )
         (folder / PAGE).write_text(render(report), encoding="utf-8")
-        return {"best": self.champion.best.variant, "metric": board.metric}
+        return {"verdict": board.standing(best.variant)}
+
+    def _section(self, name: str) -> VariantSection:
+        recalibration, scores = self.recalibrations[name], self.champion.evaluations[name].numbers
+        settings, epochs = (
+            recalibration.model.summary["settings"],
+            recalibration.model.load().epochs,
+        )
+        return VariantSection(settings, [e["loss"] for e in epochs], scores, recalibration.analysis)
 
     def make(self) -> None:
         super().make()
         with replacing(self.file) as draft:
             shutil.copyfile(self.folder / PAGE, draft)
-        self.context.runs.log_entry(self.champion.best.model.run_id, self.entry, PAGE, {})
+        self.context.runs.log_entry(self.champion.best.model.run_id, self.entry, PAGE, lambda: None)
 
     @property
     def facts(self) -> dict[str, Any]:
-        address = self.context.store.run_address(self.champion.best.model.run_id)
-        links = {"report": Link(f"{address}/artifacts/{PAGE}"), "file": self.file}
+        address = self.context.store.run_address(
+            self.champion.best.model.run_id, f"/artifacts/{PAGE}"
+        )
+        links = {
+            "report": Link(address),
+            "file": self.file,
+            "mlflow_runs": Link(table_address(self.context.runs)),
+        }
         return {"leaderboard": self.board} | links | super().facts
-
-
-def _section(recalibration: RecalibrationStage) -> VariantSection:
-    model = recalibration.model
-    stages = (recalibration, model.words, *model.tables)
-    plots = [plot for stage in stages for plot in reversed(stage.plots.values())]
-    return VariantSection(recalibration.analysis, plots, model.summary["settings"])

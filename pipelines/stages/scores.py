@@ -1,5 +1,6 @@
 """The stages that measure a trained model."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from evaluation import soundness
 from evaluation.calibration.analysis import Analysis, analyse
 from evaluation.leaderboard import Candidate, Leaderboard, leaderboard
-from evaluation.metrics import Score, flat_metrics
+from evaluation.metrics import Score, flat_metrics, flattened
 from evaluation.score_files import SCORES_FILE, load_scores, save_scores
 from evaluation.soundness import Check
 from evaluation.tasks.benchmark_files import read_benchmarks
@@ -19,6 +20,7 @@ from pipelines.project.inputs import Named
 from pipelines.project.spec import CorpusSpec
 from pipelines.stages.base import CachedStage, Context, draw
 from pipelines.stages.model import ModelStage
+from pipelines.tracking.logged_models import trained_model
 from pipelines.tracking.runs import METRIC
 from pipelines.workspace.cache import Summary
 from w2v.data.cleaning import import_tokenizer
@@ -50,7 +52,24 @@ class MeasuringStage(CachedStage):
         self.built |= self.entry.manifest.get("training") != training
         if self.built:
             self.entry.build(self.write, training=training, **self.context.origin)
-        self.context.runs.log_entry(self.model.run_id, self.entry, self.file, self.numbers)
+        self.context.runs.log_entry(self.model.run_id, self.entry, self.file, self._log)
+
+    @abstractmethod
+    def table(self) -> list[dict[str, Any]]:
+        """All its numbers."""
+
+    @abstractmethod
+    def headlines(self) -> list[str]:
+        """The few of its numbers that are metrics in MLflow."""
+
+    def _log(self) -> None:
+        self.context.store.log_table(self.model.run_id, self.name, self.table())
+        self.log_metrics(self.headlines())
+
+    def log_metrics(self, names: list[str]) -> None:
+        store, run_id = self.context.store, self.model.run_id
+        metrics = {name: self.numbers[name] for name in names if name in self.numbers}
+        store.log(run_id, metrics, model_id=trained_model(store, run_id).model_id)
 
 
 class EvaluationStage(MeasuringStage):
@@ -95,7 +114,27 @@ class EvaluationStage(MeasuringStage):
 
     def make(self) -> None:
         super().make()
-        self.context.store.log(self.model.run_id, tags={METRIC: ranking_metric(self.spec)})
+        store, metric = self.context.store, ranking_metric(self.spec)
+        if store.client.get_run(self.model.run_id).data.tags.get(METRIC) != metric:
+            self.log_metrics(
+                [n for n in (metric, f"validation_{metric}") if n not in self.headlines()]
+            )
+            store.log(self.model.run_id, tags={METRIC: metric})
+
+    def headlines(self) -> list[str]:
+        """With the first score of the strongest baseline."""
+        scores = [
+            s for s in self.candidate.scores.values() if s.metric.headline and not s.validation
+        ]
+        baselines = [s.baseline_name(s.strongest_baseline) for s in scores if s.strongest_baseline]
+        return [*(score.name for score in scores), *baselines[:1]]
+
+    def table(self) -> list[dict[str, Any]]:
+        parts = {"value": "", "low": "_low", "high": "_high", "coverage": "_coverage"}
+        return [
+            {"score": name} | {part: self.numbers.get(name + end) for part, end in parts.items()}
+            for name in flattened(self.candidate.scores)
+        ]
 
     @cached_property
     def candidate(self) -> Candidate:
@@ -126,6 +165,16 @@ class RecalibrationStage(MeasuringStage):
         if analysis.pmi:
             draw(folder, "pmi", analysis.pmi)
         return {"advice": analysis.advice, **analysis.metrics()}
+
+    def headlines(self) -> list[str]:
+        return ["calibration_error_raw", "calibration_error_corrected"]
+
+    def table(self) -> list[dict[str, Any]]:
+        return [
+            {"band": band, "method": method} | row
+            for band, methods in self.analysis.measures.items()
+            for method, row in methods.items()
+        ]
 
     @property
     def analysis(self) -> Analysis:

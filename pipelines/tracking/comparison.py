@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from evaluation.leaderboard import Leaderboard, leaderboard
-from pipelines.tracking.runs import HELDOUT, METRIC, RETIRED, Runs
+from pipelines.tracking.runs import HELDOUT, METRIC, RETIRED, Runs, variant_of
 from pipelines.tracking.store import Store, explained
+from pipelines.tracking.table import latest_data
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results
 from w2v.errors import UserError
@@ -24,19 +25,18 @@ class Comparison(NamedTuple):
 
 def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> Iterator[Comparison]:
     """Runs that were scored on different held-out data are never ranked together."""
-    results = Results(workspace)
-    corpora = results.corpora()
-    if only and only not in corpora:
-        raise UserError(unknown_name("corpus", only, corpora))
     with explained():
         store = Store(workspace)
+        corpora = dict.fromkeys([*Results(workspace).corpora(), *store.corpora()])
+        if not corpora:
+            raise UserError("MLflow has no run of w2v yet. Start with `w2v run`.")
+        if only and only not in corpora:
+            raise UserError(unknown_name("corpus", only, corpora))
         for corpus in [only] if only else corpora:
             runs = Runs(store, corpus)
-            found = [
-                r for r in runs.finished(f"tags.`{METRIC}` != ''") if RETIRED not in r.data.tags
-            ]
-            best = results.variant(results.noted(f"best/{corpus}") or "")
-            found.sort(key=lambda run: not best or run.info.run_id != best.run_id)
+            scored, latest = runs.finished(f"tags.`{METRIC}` != ''"), latest_data(runs)
+            found = [run for run in scored if RETIRED not in run.data.tags]
+            found.sort(key=lambda run: run.data.tags[HELDOUT] != latest)
             groups: dict[str, list[Any]] = {}
             for run in found[:MOST_RUNS]:
                 groups.setdefault(run.data.tags[HELDOUT], []).append(run)
@@ -59,12 +59,10 @@ def _names(runs: list[Any]) -> list[str]:
     """Runs of one variant are told apart by the settings in which they differ, or else by id."""
     names = []
     for run in runs:
-        namesakes = [
-            other.data.params for other in runs if other.info.run_name == run.info.run_name
-        ]
+        namesakes = [other.data.params for other in runs if variant_of(other) == variant_of(run)]
         own = run.data.params.items()
         differences = [f"{k}={v}" for k, v in own if any(other.get(k) != v for other in namesakes)]
-        names.append(" ".join([run.info.run_name, *differences]))
+        names.append(" ".join([variant_of(run), *differences]))
     uses = Counter(names)
     return [
         f"{n} {r.info.run_id[:6]}" if uses[n] > 1 else n for n, r in zip(names, runs, strict=True)

@@ -34,7 +34,10 @@ class LiveProgress:
             run_id, self.run_id = self.run_id, ""  # a server that fails must not slow the training
             with suppress(UserError), explained():
                 self.log_epochs(run_id, status.history)
-                now = {"running_loss": status.loss, "seconds_left": status.seconds_left}
+                now = {
+                    "system/running_loss": status.loss,
+                    "system/seconds_left": status.seconds_left,
+                }
                 self.store.log(run_id, now, tags={"w2v.progress": str(status)}, step=self._step)
                 self.run_id = run_id
         self._told_at, self._told_epochs, self._step = time.monotonic(), epochs, self._step + 1
@@ -47,5 +50,5 @@ class LiveProgress:
 
     def finish(self, run_id: str, history: list[dict[str, float]]) -> None:
         self.log_epochs(run_id, history)
-        ended = {"running_loss": history[-1]["loss"], "seconds_left": 0.0}
+        ended = {"system/running_loss": history[-1]["loss"], "system/seconds_left": 0.0}
         self.store.log(run_id, ended, tags={"w2v.progress": "finished"}, step=self._step)

@@ -1,25 +1,30 @@
 """A corpus's registered model. Its `champion` alias alone says who the champion is."""
 
-import uuid
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from pipelines.tracking.runs import MODEL_KEY, MODEL_PATH
+from pipelines.tracking.logged_models import (
+    DESCRIPTION,
+    SERVED,
+    how_to_load,
+    log_model,
+    trained_model,
+)
+from pipelines.tracking.runs import MODEL_KEY, variant_of
 from pipelines.tracking.store import Store
-from pipelines.workspace.cache import Entry
+from pipelines.workspace.cache import Entry, Summary
 from w2v.errors import UserError
 from w2v.io.checksums import digest
+from w2v.io.registry import MODEL_FOLDER
 
 CHAMPION, PREVIOUS = "champion", "previous"
-VERSIONS_PATH = "champions"  # within a run's artifacts
 # Tags of a version:
-PATH = "w2v.path"  # within its run's artifacts
 PROMOTED = "w2v.promoted"  # it has been the champion
 WITHDRAWN = "w2v.withdrawn"  # a person replaced it, so no run may bring it back
-_WITHIN_PYFUNC = "data/w2v-model"
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Registry:
         found = self.client.get_model_version(self.name, number)
         run = self.client.get_run(found.run_id) if found.run_id else None
         key = found.tags.get(MODEL_KEY) or (run.data.tags.get(MODEL_KEY, "") if run else "")
-        return Version(number, run.info.run_name if run else "", key, found.run_id or "")
+        return Version(number, variant_of(run) if run else "", key, found.run_id or "")
 
     def champion(self) -> Version | None:
         number = self.aliases().get(CHAMPION)
@@ -60,21 +65,30 @@ class Registry:
         """The version's model folder."""
         uri = self.client.get_model_version_download_uri(self.name, version.number)
         if uri.startswith("runs:/"):
-            return self.logged_folder(*uri.removeprefix("runs:/").split("/", 1))
+            run_id, _, path = uri.removeprefix("runs:/").partition("/")
+            place = f"{self.client.get_run(run_id).info.artifact_uri}/{path}"
+            return self.trained_folder(run_id) or self._fetched(place)
         return self._fetched(uri)
 
-    def logged_folder(self, run_id: str, path: str = MODEL_PATH) -> Path:
-        return self._fetched(f"{self.client.get_run(run_id).info.artifact_uri}/{path}")
+    def trained_folder(self, run_id: str) -> Path | None:
+        """A run's model as it was scored, before any refit or rotation."""
+        logged = trained_model(self.store, run_id) if run_id else None
+        return self._fetched(logged.artifact_location) if logged else None
 
     def _fetched(self, uri: str) -> Path:
         """In place, or else downloaded into the cache."""
-        if (address := urlparse(uri)).scheme in ("file", ""):
-            return Path(url2pathname(address.path), _WITHIN_PYFUNC)
+        if (address := urlparse(self.store.located(uri))).scheme in ("file", ""):
+            return Path(url2pathname(address.path), MODEL_FOLDER)
         entry = Entry(self.store.workspace, f"download/{digest([self.store.uri, uri])}")
+
+        def download(folder: Path) -> Summary:
+            self.store.artifacts_at(uri).download_artifacts(MODEL_FOLDER, str(folder))
+            return {}
+
         with self.store.workspace.lock(entry.name):
             if not entry.is_whole:
-                entry.build(lambda to: {"at": self.store.download(uri, _WITHIN_PYFUNC, to).name})
-        return entry.folder / _WITHIN_PYFUNC
+                entry.build(download)
+        return entry.folder / MODEL_FOLDER
 
     def champion_folder(self) -> Path | None:
         champion = self.champion()
@@ -90,15 +104,24 @@ class Registry:
         } - {champion.key}
 
     def register(self, run_id: str, folder: Path, key: str, description: str) -> str:
-        """Under a path of its own, so that no later run writes over what services read."""
-        path = f"{VERSIONS_PATH}/{uuid.uuid4().hex[:12]}"
-        self.store.log_model(run_id, folder, path)
-        if not self._registered():
-            self.client.create_registered_model(self.name)
-        source = f"{self.client.get_run(run_id).info.artifact_uri}/{path}"
+        """As a logged model of its own, so that no later run writes over what services read."""
+        logged = log_model(self.store, run_id, folder, SERVED)
+        if not (registered := self._registered()):
+            registered = self.client.create_registered_model(self.name)
+        if not registered.description:
+            text = how_to_load(f"models:/{self.name}@{CHAMPION}")
+            self.client.update_registered_model(self.name, text)
         version = self.client.create_model_version(
-            self.name, source, run_id, {MODEL_KEY: key, PATH: path}, description=description
+            self.name,
+            self.store.located(logged.artifact_location),
+            run_id,
+            {MODEL_KEY: key},
+            description=description[:5000],
+            model_id=logged.model_id,
         )
+        listed = json.dumps([{"name": self.name, "version": version.version}])
+        self.client.set_logged_model_tags(logged.model_id, {"mlflow.modelVersions": listed})
+        self.store.log(run_id, tags={DESCRIPTION: description})
         return str(version.version)
 
     def promote(self, number: str, by_hand: bool) -> None:

@@ -1,7 +1,7 @@
 """One experiment for each corpus, and one run for each trained variant."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ from pipelines.workspace.cache import Entry
 from w2v.errors import UserError
 from w2v.io.checksums import digest
 
-MODEL_PATH = "model"
 # Tags:
 KEY = "w2v.key"  # the variant's name, and which training made its model
 MODEL_KEY = "w2v.model"  # the key of its model's stage
+VARIANT, SWEEP, NUMBER = "w2v.variant", "w2v.sweep", "w2v.number"
+SHOWN = "w2v.latest"  # it is in the table that our addresses open
 WORKSPACE = "w2v.workspace"
 OWNER = "dagster.run_id"
 HELDOUT = "w2v.heldout"  # runs that share it answered the same questions
@@ -27,6 +28,7 @@ REMOVED = "w2v.model_removed"
 RETIRED = "w2v.artifacts_removed"
 VERDICT = "w2v.champion"  # what was once decided on it. Only the registry says who the champion is.
 ERROR = "w2v.error"
+_LABEL = "w2v.label"  # a digest, which can stand in a query
 
 
 def search_runs(
@@ -41,9 +43,14 @@ def search_runs(
         yield from page
 
 
+def variant_of(run: Any) -> str:
+    return str(run.data.tags.get(VARIANT, run.info.run_name))
+
+
 class Runs:
     def __init__(self, store: Store, corpus: str) -> None:
-        self.store, self.client, self.experiment = store, store.client, store.experiment_id(corpus)
+        self.store, self.client, self.corpus = store, store.client, corpus
+        self.experiment = store.experiment_id(corpus)
 
     def finished(self, condition: str) -> list[Any]:
         return list(
@@ -61,23 +68,20 @@ class Runs:
         runs = self.own(f"status = 'FINISHED' and tags.`{KEY}` = '{key}'")
         return next((run.info.run_id for run in runs if REMOVED not in run.data.tags), None)
 
-    def sweep(self, name: str, data: str, tags: dict[str, str]) -> str:
-        """The parent run that groups a sweep's variants."""
-        key = digest(["sweep", name, data])
-        with self.store.workspace.lock("sweeps"):
-            if run_id := self.find(key):
-                return run_id
-            with self.started(name, tags | {KEY: key}) as run_id:
-                return run_id
-
     @contextmanager
-    def started(self, name: str, tags: dict[str, str]) -> Iterator[str]:
-        tags = tags | {WORKSPACE: self.store.workspace.identity}
-        run_id = self.client.create_run(self.experiment, run_name=name, tags=tags).info.run_id
+    def started(self, label: str, tags: dict[str, str]) -> Iterator[str]:
+        """A variant's later runs are numbered, so that no two have the same name."""
+        same = f"tags.`{_LABEL}` = '{digest(label)}'"
+        earlier = self.client.search_runs([self.experiment], same, max_results=1)
+        number = 1 + sum(int(run.data.tags[NUMBER]) for run in earlier)
+        own = {WORKSPACE: self.store.workspace.identity, _LABEL: digest(label), NUMBER: str(number)}
+        name = f"{label} #{number}" if earlier else label
+        run_id = self.client.create_run(self.experiment, run_name=name, tags=tags | own).info.run_id
         try:
-            yield run_id
+            with explained():
+                yield run_id
         except BaseException as error:
-            with suppress(UserError), explained():  # if so, recovery ends it later
+            with suppress(UserError), explained():  # if MLflow is down, recovery ends it later
                 failed = isinstance(error, Exception)
                 self.client.set_terminated(run_id, "FAILED" if failed else "KILLED")
                 if failed:
@@ -89,13 +93,14 @@ class Runs:
         for file in entry.folder.glob("*.png"):
             self.store.artifacts_of(run_id).log_artifact(str(file), "plots")
 
-    def log_entry(self, run_id: str, entry: Entry, file: str, metrics: dict[str, float]) -> None:
-        """Its plots, one of its files and these metrics, unless the run has them already."""
+    def log_entry(self, run_id: str, entry: Entry, file: str, more: Callable[[], None]) -> None:
+        """Logs its plots, one of its files and `more`, unless the run has them already."""
         kind, _, key = entry.name.partition("/")
         if self.client.get_run(run_id).data.tags.get(f"w2v.{kind}") != key:
             self.log_plots(run_id, entry)
             self.store.artifacts_of(run_id).log_artifact(str(entry.folder / file))
-            self.store.log(run_id, metrics, tags={f"w2v.{kind}": key})
+            more()
+            self.store.log(run_id, tags={f"w2v.{kind}": key})
 
     def candidate(self, run: Any, name: str) -> Candidate:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,21 +1,16 @@
-"""The connection to MLflow. No other module imports it."""
+"""The connection to MLflow."""
 
 import json
 import logging
 import os
-import sqlite3
 import tempfile
-import threading
 import time
-import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import w2v
 from pipelines.tracking.environment import (
     MLFLOW_ENVIRONMENT,
     local_database,
@@ -25,8 +20,7 @@ from pipelines.tracking.environment import (
 from pipelines.workspace.folder import Workspace
 from w2v.errors import TemporaryError
 from w2v.io.addresses import redact
-from w2v.io.files import replacing
-from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
+from w2v.io.files import replacing, write_json
 
 os.environ.update(MLFLOW_ENVIRONMENT | dict(os.environ))  # MLflow reads these as it is imported
 
@@ -34,32 +28,44 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from requests import RequestException
+
+from w2v_mlflow import relocated
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each retry
 
-_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
-_LOCATIONS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "model_versions": ["source", "storage_location"],
-    "logged_models": ["artifact_location"],
-}
+CORPUS_TAG = "w2v.corpus"  # of an experiment
+SILENT_SECONDS = 30  # for which a server that did not answer is not asked again
+_TRAINING_VIEW = "workflowType=machine_learning"  # and not the one for traces
+_TABLES_TAG = "mlflow.loggedArtifacts"
 
-
-_saving = threading.Lock()  # saving a model changes the state of the whole process
+_silent: dict[str, tuple[float, str]] = {}  # when a server last did not answer, and the message
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or "the workspace"
+    if uri in _silent and time.monotonic() - _silent[uri][0] < SILENT_SECONDS:
+        raise TemporaryError(_silent[uri][1])
     try:
         yield
-    except MlflowException as error:
-        uri = os.environ.get("MLFLOW_TRACKING_URI") or "the workspace"
-        cause = redact(str(error.message), uri)[:300]
-        raise TemporaryError(
-            f"MLflow at {redact(uri)} failed: {cause}. Check that it is reachable and has space, "
-            "then run again. Finished work is kept."
-        ) from None
+    except (MlflowException, RequestException) as error:
+        text, cure = redact(str(error), uri), "Check that it is reachable and has space"
+        cause = text[:300]
+        if silent := "timed out" in text or "timeout" in text.lower():
+            cause = "it does not answer"
+        elif "Connection refused" in text or "Failed to resolve" in text:
+            cause = "it cannot be reached"
+        elif "413 " in text:
+            cause, cure = "it refused an upload as too large", "Raise the limit of its proxy"
+        elif "Invalid Host header" in text:
+            cause, cure = "it refuses this host name", "Start it with the name in --allowed-hosts"
+        message = f"MLflow at {redact(uri)} failed: {cause}. {cure}, then run again."
+        message += " Finished work is kept."
+        if silent:
+            _silent[uri] = time.monotonic(), message
+        raise TemporaryError(message) from None
 
 
 class Store:
@@ -71,34 +77,23 @@ class Store:
 
     @cached_property
     def uri(self) -> str:
-        return self.remote or f"sqlite:///{self._local_database()}"
+        if self.remote:
+            return self.remote
+        database = local_database(self.workspace)
+        with self.workspace.lock("stores"):
+            if not database.exists():
+                with replacing(database) as draft:  # a half-made one would never open again
+                    MlflowClient(f"sqlite:///{draft}").search_experiments()
+        return f"sqlite:///{database}"
 
     @cached_property
     def client(self) -> Any:
         return MlflowClient(self.uri, self.uri)
 
-    def _local_database(self) -> Path:
-        database = local_database(self.workspace)
-        with self.workspace.lock("stores"):
-            if not database.exists():
-                from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-                with replacing(database) as draft:  # a half-made one would never open again
-                    SqlAlchemyStore(f"sqlite:///{draft}", self.artifacts.as_uri()).engine.dispose()
-            self._follow_move(database)
-        return database
-
-    def _follow_move(self, database: Path) -> None:
-        """MLflow stores absolute paths, so a moved workspace would write to its old place."""
-        with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-            query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-            old = connection.execute(query).fetchone()[0].removesuffix("/0")
-            if old == self.artifacts.as_uri():
-                return
-            for table, columns in _LOCATIONS.items():
-                for column in columns:
-                    update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                    connection.execute(update, (old, self.artifacts.as_uri()))
+    def corpora(self) -> list[str]:
+        """Those of every workspace that logs here."""
+        found = self.client.search_experiments(filter_string=f"tags.`{CORPUS_TAG}` = 'true'")
+        return sorted(experiment.name for experiment in found)
 
     def experiment_id(self, corpus: str) -> str:
         client = self.client
@@ -106,14 +101,18 @@ class Store:
             experiment = client.get_experiment_by_name(corpus)
             if experiment is None:
                 location = None if self.remote else (self.artifacts / corpus).as_uri()
-                return str(self.client.create_experiment(corpus, location, _TRAINING_VIEW))
+                tags = {"mlflow.experimentKind": "custom_model_development", CORPUS_TAG: "true"}
+                return str(client.create_experiment(corpus, location, tags))
             if experiment.lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment.experiment_id)
+                client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
 
-    def run_address(self, run_id: str) -> str:
+    def address(self, page: str) -> str:
+        return f"{ui_address(self.workspace)}/#/{page}{'&' if '?' in page else '?'}{_TRAINING_VIEW}"
+
+    def run_address(self, run_id: str, tab: str = "") -> str:
         experiment = self.client.get_run(run_id).info.experiment_id
-        return f"{ui_address(self.workspace)}/#/experiments/{experiment}/runs/{run_id}"
+        return self.address(f"experiments/{experiment}/runs/{run_id}{tab}")
 
     def log(
         self,
@@ -122,12 +121,13 @@ class Store:
         params: Mapping[str, object] | None = None,
         tags: Mapping[str, str] | None = None,
         step: int = 0,
+        model_id: str | None = None,
     ) -> None:
+        """Metrics with a `model_id` also show beside that logged model."""
         now = int(1000 * time.time())
-        points = [Metric(name, value, now, step) for name, value in (metrics or {}).items()]
         self.client.log_batch(
             run_id,
-            points,
+            [Metric(name, value, now, step, model_id) for name, value in (metrics or {}).items()],
             [Param(name, redact(str(value))[:6000]) for name, value in (params or {}).items()],
             [RunTag(name, value[:5000]) for name, value in (tags or {}).items()],
         )
@@ -147,50 +147,23 @@ class Store:
         with self.workspace.lock("datasets"):  # MLflow fails if two runs add the same one at once
             self.client.log_inputs(run_id, [DatasetInput(dataset, [context])])
 
-    def log_model(self, run_id: str, folder: Path, path: str) -> None:
-        """As a pyfunc that carries the library's source, so that it needs only public packages."""
-        from mlflow.pyfunc import save_model
+    def log_table(self, run_id: str, name: str, rows: list[dict[str, Any]]) -> None:
+        """As `mlflow.log_table` would, but replacing an earlier table and not adding to it."""
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        table = {"columns": columns, "data": [list(map(row.get, columns)) for row in rows]}
+        with tempfile.TemporaryDirectory() as scratch:
+            write_json(file := Path(scratch, f"{name}.json"), table)
+            self.artifacts_of(run_id).log_artifact(str(file), "tables")
+        listed = json.loads(self.client.get_run(run_id).data.tags.get(_TABLES_TAG, "[]"))
+        if (own := {"path": f"tables/{name}.json", "type": "table"}) not in listed:
+            self.log(run_id, tags={_TABLES_TAG: json.dumps([*listed, own])})
 
-        with (
-            _saving,
-            tempfile.TemporaryDirectory() as scratch,
-            warnings.catch_warnings(action="ignore"),
-        ):
-            staged, logged = Path(scratch, "w2v-model"), Path(scratch, "logged")
-            staged.symlink_to(folder)
-            requirements = [f"{name}=={version(name)}" for name in ("mlflow", *REQUIREMENTS)]
-            save_model(
-                logged,
-                loader_module="w2v.serving",
-                data_path=str(staged),
-                code_paths=[str(Path(w2v.__file__).parent)],
-                signature=_signature(),
-                pip_requirements=requirements,
-            )
-            self.artifacts_of(run_id).log_artifacts(str(logged), path)
+    def located(self, uri: str) -> str:
+        return relocated(uri, self.uri)
 
-    def download(self, uri: str, path: str, folder: Path) -> Path:
-        repository = get_artifact_repository(uri, self.uri, self.uri)
-        return Path(repository.download_artifacts(path, str(folder)))
+    def artifacts_at(self, uri: str) -> Any:
+        """The client's own artifact methods cannot delete, and remember a place after a move."""
+        return get_artifact_repository(self.located(uri), self.uri, self.uri)
 
     def artifacts_of(self, run_id: str) -> Any:
-        """The client's own artifact methods remember a run's place, even after a move."""
-        return get_artifact_repository(self.client.get_run(run_id).info.artifact_uri, self.uri)
-
-
-def _signature() -> Any:
-    from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
-    from mlflow.types.schema import Array
-
-    answers = [
-        ColSpec("boolean", "known"),
-        ColSpec(Array(DataType.double), "vector"),
-        ColSpec(Array(DataType.string), "words"),
-        ColSpec(Array(DataType.double), "scores"),
-    ]
-    params = [
-        ParamSpec("task", "string", DEFAULT_PARAMS["task"]),
-        ParamSpec("k", "long", DEFAULT_PARAMS["k"]),
-    ]
-    return ModelSignature(Schema([ColSpec("string", "text")]), Schema(answers), ParamSchema(params))
+        return self.artifacts_at(self.client.get_run(run_id).info.artifact_uri)

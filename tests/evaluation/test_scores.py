@@ -127,3 +127,19 @@ def test_the_strongest_baseline_is_named():
     _, passed, finding = beats_baseline({"m": score})
     assert passed
     assert "clearly worse than the markov baseline's 0.600" in finding
+
+
+def test_a_standing_tells_a_win_from_a_tie():
+    noise = np.random.default_rng(0).normal(size=(2, 400))
+
+    def standing(lead):
+        baselines = {"weak": Score(noise[0], MEAN), "strong": Score(noise[0] + 9, MEAN)}
+        first = Candidate("a", {"m": Score(5 + lead + noise[0], MEAN, baselines=baselines)})
+        return leaderboard([Candidate("b", {"m": Score(5 + noise[1], MEAN)}), first], "m").standing(
+            "a"
+        )
+
+    assert "ahead of b, which is more than noise" in standing(1)
+    assert "so it is a tie. It is clearly worse than the strongest baseline, strong" in standing(
+        0.1
+    )

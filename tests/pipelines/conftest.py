@@ -148,7 +148,7 @@ def original(tmp_path_factory):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Plots take a third of a tiny run. The original project has them."""
-    for module in ("corpus", "model", "scores", "report"):
+    for module in ("corpus", "model", "scores"):
         monkeypatch.setattr(f"pipelines.stages.{module}.draw", lambda *_: None)
 
 

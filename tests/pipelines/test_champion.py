@@ -8,7 +8,6 @@ import pytest
 
 import w2v
 from evaluation.drift import drift
-from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, write_lines
 
 
@@ -69,25 +68,26 @@ def test_a_warm_start_from_the_champion_is_cached_like_any_run(project):
     assert project.run()[0]["cached"]
 
 
-def test_the_champion_serves_from_its_own_copy_of_the_code(original):
+def test_the_champion_serves_from_its_own_copy_of_the_code_also_after_a_move(project):
     program = """
 import json, mlflow, pandas, sys
 model = mlflow.pyfunc.load_model("models:/toy@champion")
 rows = pandas.DataFrame({"text": ["C1W1", "c1w1, c1w2 zebra", "zebra"]})
 tasks = ("similar", "predict")
 answers = [model.predict(rows, {"task": task, "k": 3}).to_dict("list") for task in tasks]
+assert model.predict(["C1W1"]).known[0] and model.predict(model.input_example).known.all()
 print(json.dumps([*answers, sys.modules["w2v"].__file__]))
 """
     environment = {
-        "MLFLOW_TRACKING_URI": Store(original.workspace).uri,
+        "MLFLOW_TRACKING_URI": "sqlite:///.w2v/mlflow/mlflow.db",
         "MLFLOW_DISABLE_TELEMETRY": "true",
     }
     output = subprocess.check_output(
-        [sys.executable, "-c", program], env=environment, cwd=original.folder
+        [sys.executable, "-c", program], env=environment, cwd=project.folder
     )
     similar, predicted, code = json.loads(output)
-    model = w2v.load(original.first["model"])
-    assert code.startswith(str(original.workspace.root))
+    model = project.champion()
+    assert code.startswith(str(project.workspace.root))
     assert similar["known"] == [True, True, False]
     assert similar["vector"][0] == model["c1w1"].tolist()
     assert (similar["vector"][2], similar["words"][2]) == ([0] * 16, [])
@@ -101,7 +101,7 @@ def test_cleaning_keeps_aliases_and_the_latest_run(project):
     for seed in (2, 3):
         project.run("--set", f"seed={seed}")
     project.w2v("clean", "--keep", 1)
-    assert len(list(project.workspace.root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 2
+    assert len(list(project.workspace.root.glob("mlflow/**/MLmodel"))) == 3  # with the served one
     assert len(list(project.workspace.root.glob("cache/model/*"))) == 2
     assert "c0w" in project.w2v("similar", "c0w0", "--model", "toy")
     assert project.run("--set", "seed=3")[0]["cached"]

@@ -180,7 +180,7 @@ def test_a_schedule_bounds_the_disk(project):
         assert project.tick() is True
     root = project.workspace.root
     # The run by hand stays, with the newest scheduled one and the one that is `previous`.
-    assert len(list(root.glob("mlflow/artifacts/toy/*/artifacts/model"))) == 3
+    assert len(list(root.glob("mlflow/**/MLmodel"))) == 2 * 3
     assert len(list(root.glob("mlflow/artifacts/toy/*/artifacts/report.html"))) == 3
     assert len(list(root.glob("cache/model/*"))) == 2
     assert len(list(root.glob("dagster/history/runs/*-*.db"))) == len(project.dagster_runs()) == 2

@@ -15,7 +15,7 @@ import pytest
 
 import w2v
 from pipelines import recovery
-from pipelines.tracking.store import Store
+from pipelines.tracking.logged_models import log_model
 from tests.corpora import planted_lines, write_lines
 from w2v.data.text import preparation
 
@@ -93,7 +93,7 @@ def test_a_copy_leaves_the_original_alone(project, original):
     project.run()
     project.w2v("clean", "--keep", 1)
     assert listing() == before
-    assert all(project.workspace.root.as_uri() in v.source for v in project.registry.versions())
+    assert project.workspace.root.as_uri() in project.registry.versions()[0].source
 
 
 def test_damaged_cache_entries_are_made_again(project, original):
@@ -122,16 +122,13 @@ def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch
 
 
 def test_a_disk_that_fills_during_promotion_loses_nothing(project, monkeypatch):
-    log_model = Store.log_model
-
-    def until_full(store, run_id, folder, path):
-        log_model(store, run_id, folder, path)
-        if path != "model":
-            raise OSError(errno.ENOSPC, "No space left on device")
+    def until_full(*arguments):
+        log_model(*arguments)
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     project.add_data(1)
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "log_model", until_full)
+        patch.setattr("pipelines.tracking.registry.log_model", until_full)
         assert "The disk is full" in project.w2v("run", status=1)
     assert project.registry.aliases() == {"champion": "1"}
     assert project.run()[0]["cached"]

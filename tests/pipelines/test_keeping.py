@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import w2v
 from evaluation.drift import drift
 from pipelines.tracking.runs import VERDICT
 from pipelines.tracking.store import Store
+from pipelines.workspace.folder import Workspace
 from tests.pipelines.conftest import Project
 from w2v.errors import TemporaryError
 
@@ -76,7 +78,7 @@ def test_cleaning_keeps_the_model_of_a_run_that_failed_later(project, monkeypatc
 
     project.add_data(1)
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "log_model", unreachable)
+        patch.setattr("pipelines.stages.model.log_model", unreachable)
         project.w2v("run", status=1)
     project.w2v("clean", "--keep", 1)
     assert project.run()[0]["cached"]
@@ -92,9 +94,8 @@ def test_cleaning_leaves_files_that_are_not_ours(project):
 
 
 def test_workspaces_that_share_a_server_clean_only_their_own_runs(project, tmp_path, monkeypatch):
-    shared = Path(shutil.copytree(project.workspace / "mlflow", tmp_path / "shared" / "mlflow"))
-    monkeypatch.chdir(tmp_path)  # where MLflow puts the artifacts of such a store
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared}/mlflow.db")
+    shared = Workspace(Path(shutil.copytree(project.workspace.root, tmp_path / "shared")))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared.root}/mlflow/mlflow.db")
     [mine] = project.run("--set", "seed=2")
     other = Project(Path(shutil.copytree(project.folder, tmp_path / "other")))
     for seed in (3, 4):
@@ -106,7 +107,19 @@ def test_workspaces_that_share_a_server_clean_only_their_own_runs(project, tmp_p
         if "w2v.model_removed" in run.data.tags
     ]
     assert removed == ["3"]
-    assert w2v.load(project.registry.logged_folder(mine["run_id"])).settings.seed == 2
+    assert w2v.load(project.registry.trained_folder(mine["run_id"])).settings.seed == 2
+
+
+def test_a_teammate_reaches_the_champion_from_a_fresh_workspace(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///../copy/.w2v/mlflow/mlflow.db")
+    (teammate := Project(tmp_path / "teammate")).folder.mkdir()
+    monkeypatch.chdir(teammate.folder)
+    assert "sgns is the champion" in teammate.w2v("compare")
+    assert "c0w" in teammate.w2v("similar", "c0w0", "--model", "toy")
+    assert np.array_equal(w2v.load("models:/toy@champion").vectors, project.champion().vectors)
+    with pytest.raises(w2v.UserError, match="Cannot load models:/other@champion"):
+        w2v.load("models:/other@champion")
+    assert [path.name for path in teammate.folder.iterdir()] == [".w2v"]
 
 
 def test_a_workspace_works_under_any_name(project, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import w2v
+from evaluation.leaderboard import format_number
 from pipelines.tracking.store import Store
 from tests.corpora import planted_lines, stuttering_lines, write_lines
 from tests.w2v.engines.engines import TRITON, needs_triton
@@ -18,12 +19,29 @@ def test_a_run_is_whole_in_both_stores(original):
     assert {"dim": "16", "engine": "numba", "device": "cpu"}.items() <= run.data.params.items()
     assert run.inputs.dataset_inputs[0].dataset.name == "toy"
     assert len(client.get_metric_history(run.info.run_id, "loss")) == 3
-    assert original.first["metrics"].items() <= run.data.metrics.items()
-    assert run.data.metrics["pairs"] > 0.8
-    assert run.data.metrics["perplexity_corrected"] < run.data.metrics["perplexity_baseline"]
-    assert {"model", "plots", "report.html"} <= {
-        a.path for a in client.list_artifacts(run.info.run_id)
-    }
+    metrics, everything = run.data.metrics, original.first["metrics"]
+    assert len(metrics) <= 12
+    assert {"heldout_mrr", "validation_heldout_mrr", "unigram_mrr", "pairs"} <= metrics.keys()
+    assert all(metrics[name] == everything[name] for name in metrics.keys() & everything.keys())
+    assert metrics["pairs"] > 0.8
+    assert everything["perplexity_corrected"] < everything["perplexity_baseline"]
+    assert {"plots", "report.html"} <= {a.path for a in client.list_artifacts(run.info.run_id)}
+    scores = client.load_table(run.info.experiment_id, "tables/evaluation.json", [run.info.run_id])
+    assert scores.set_index("score").low["pairs"] == pytest.approx(everything["pairs_low"])
+
+
+def test_a_registered_version_says_why(project):
+    project.add_data(1)
+    project.edit("sgns: {}", "sgns: {}\n  poor: {learning_rate: 0.001}")
+    project.run()
+    reason = project.registry.client.get_model_version("toy", "2").description
+    assert re.search(r"sgns ranks first with .* ahead of poor, which is more than noise", reason)
+    assert "Passed `no_worse`" in reason
+    marks = {run.info.run_name: run.data.tags.get("champion") for run in project.mlflow_runs()}
+    assert marks == {"sgns": None, "sgns #2": "★ version 2", "poor": None}
+    project.w2v("promote", "--rollback")
+    marks = {run.info.run_name: run.data.tags.get("champion") for run in project.mlflow_runs()}
+    assert marks == {"sgns": "★ version 1, on other data", "sgns #2": None, "poor": None}
 
 
 def test_only_what_changed_is_done_again(project, original):
@@ -73,12 +91,15 @@ def test_a_mistake_prints_one_message(project, arguments, message):
     assert all(run.info.status != "RUNNING" for run in project.mlflow_runs())
 
 
-def test_a_sweep_is_grouped_and_compared_and_promotes_nothing(project):
+def test_a_sweep_has_short_names_is_compared_and_promotes_nothing(project):
     results = project.run("--set", "noise_exponent=[-0.5, 1]")
     assert [r["variant"] for r in results] == ["sgns-noise_exponent=-0.5", "sgns-noise_exponent=1"]
     runs = {run.info.run_id: run for run in project.mlflow_runs()}
-    [parent] = {runs[r["run_id"]].data.tags["mlflow.parentRunId"] for r in results}
-    assert runs[parent].info.run_name == "sgns"
+    assert [runs[r["run_id"]].info.run_name for r in results] == ["sgns -0.5", "sgns 1"]
+    page = (project.workspace / "reports/toy.experiment.html").read_text()
+    raw = [format_number(r["metrics"]["perplexity_raw"]) for r in results]
+    assert f"from -0.5 to 1, raw perplexity goes from {raw[0]} to {raw[1]}" in page
+    assert "noise_exponent=" not in (project.workspace / "reports/toy.html").read_text()
     assert project.w2v("compare").count("\nsgns") == 4  # with the line on the champion
     assert project.registry.aliases() == {"champion": "1"}
 
@@ -91,10 +112,10 @@ def test_init_then_run_shows_words_as_text(empty):
     assert all(word in output for word in ("my_notes", "sgns", "cbow", "unigram baseline", "Next"))
     assert hostile in empty.w2v("similar", "c0w0", "-k", 99)
     page = (empty.workspace / "reports/my_notes.html").read_text()
-    assert "&lt;b&gt;&amp;" in page
+    assert r"\u003cb\u003e\u0026" in page
     assert "<b>" not in page
     assert page.count("</script>") == 1
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
 def test_a_few_lines_are_enough_to_run(empty):

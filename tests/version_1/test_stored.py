@@ -37,7 +37,7 @@ def test_a_workspace_keeps_its_champions_and_scores_and_can_be_trained_in(stored
         now = re.sub(
             "^(Using |default is the champion).*", "", project.w2v(*words.split()), flags=re.M
         )
-        assert now.split() == output.split()
+        assert now.split() == output.replace("(paired bootstrap, 95%)", "").split()
     project.edit("epochs: 1", "epochs: 5")
     assert "@champion, version 2" in project.w2v("run")
     assert project.w2v("compare", "--all").count("ranked by") == 2

@@ -86,3 +86,9 @@ def test_links_pipes_and_modes_are_kept(tmp_path):
         model.export(pipe)
     assert received.result() == file.read_bytes() != b""
     assert pipe.is_fifo()
+
+
+def test_no_cell_of_the_projectors_metadata_is_a_formula(tmp_path):
+    model_of(["=SUM(1)", "@a", "-5", "a-b"], np.eye(4)).export(tmp_path / "v.tsv")
+    rows = (tmp_path / "v.metadata.tsv").read_text().splitlines()[1:]
+    assert [row.split("\t")[0] for row in rows] == ["'=SUM(1)", "'@a", "-5", "a-b"]

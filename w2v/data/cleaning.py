@@ -23,9 +23,9 @@ _WORD_OR_LINE_END = regex.compile(_WORD.format(letter=r"\p{L}\p{N}", mark=r"\p{M
 _ASCII_WORD_OR_LINE_END = re.compile(_WORD.format(letter="a-zA-Z0-9", mark=""))  # twice as fast
 _TOKEN_OR_LINE_END = regex.compile(r"(\S+)|\n")
 # Soft hyphens and invisible marks go. NFKC would glue "TM" to a word and split an acute accent.
-_BEFORE_NFKC = {**dict.fromkeys("\xad\u200e\u200f\u2060\ufeff\ufe0f™℠", ""), "´": "'"}
+BEFORE_NFKC = {**dict.fromkeys("\xad\u200e\u200f\u2060\ufeff\ufe0f™℠", ""), "´": "'"}
 # NFKC takes apart a Thai and a Lao vowel that dictionaries spell as one character.
-_AFTER_NFKC = {"’": "'", "ʼ": "'", "\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
+AFTER_NFKC = {"’": "'", "ʼ": "'", "\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
 _DOTLESS_I_LANGUAGES = ("tr", "az")
 
 
@@ -119,8 +119,8 @@ class Cleaner:
         if self.rules.tokenized:
             return text
         if not text.isascii():
-            text = unicodedata.normalize("NFKC", _replaced(text, _BEFORE_NFKC))
-            text = _replaced(text, _AFTER_NFKC)
+            text = unicodedata.normalize("NFKC", _replaced(text, BEFORE_NFKC))
+            text = _replaced(text, AFTER_NFKC)
         if not self.rules.fold_case:
             return text
         if (self.rules.language or "")[:2].lower() in _DOTLESS_I_LANGUAGES:

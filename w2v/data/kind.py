@@ -85,6 +85,7 @@ class Kind(ABC):
     Settings: type[CorpusSettings] = SequenceSettings
     setting = ""  # a corpus that has this setting is of this kind
     token, tokens = "word", "words"  # what it calls the things that get vectors
+    examples, example_tokens = "tokens", 1  # what its size is counted in
     holds = "sequences"  # a family trains on the kinds that hold what it reads
     task = "neighbour"  # what its held-out parts ask of a model
     architecture = "skipgram"  # of a variant that names none

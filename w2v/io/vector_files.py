@@ -150,4 +150,10 @@ def _write_projector(path: Path, words: list[str], vectors: Array, details: Deta
         np.savetxt(numbers, vectors, fmt="%.6g", delimiter="\t")
         metadata.write(_METADATA_HEADER)
         for word, (count, label) in zip(words, details, strict=True):
-            metadata.write(f"{word}\t{count}\t{' '.join(label.split())}\n".encode())
+            cells = _as_text(word), str(count), _as_text(" ".join(label.split()))
+            metadata.write(("\t".join(cells) + "\n").encode())
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, but not after an apostrophe."""
+    return f"'{cell}" if re.match(r'[ "]*[=+@-](?![\d.]*$)', cell) else cell

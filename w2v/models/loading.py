@@ -10,6 +10,7 @@ from w2v.data.corpus import TrainingData
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
 from w2v.io.model_folders import read_weights, require_whole
+from w2v.io.registry import fetched, is_registered
 from w2v.io.vector_files import read_vectors
 from w2v.models.base import Model
 from w2v.models.correction import Correction
@@ -17,7 +18,13 @@ from w2v.models.families import family_named
 
 
 def load(path: str | os.PathLike[str], tokenizer: Tokenizer | None = None) -> Model:
-    """Open a model folder or a vectors file. A model never imports its own `tokenizer`."""
+    """Open a model folder, a vectors file, or a model in MLflow such as `models:/wiki@champion`.
+
+    A model never imports its own `tokenizer`.
+    """
+    if is_registered(path):
+        with fetched(os.fspath(path)) as folder:  # mapped files outlive their names
+            return load(folder, tokenizer)
     if Path(path).is_dir():
         model = read_model(Path(path))
         require_whole(Path(path))

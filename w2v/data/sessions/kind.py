@@ -23,6 +23,7 @@ LONGEST_CONTEXT = 1000
 class Sessions(Kind):
     Settings = SessionSettings
     setting, token, tokens, task = "sessions", "item", "items", "next_item"
+    examples = "events"
     holdout, recency = 0.1, 0.3
     opaque = recommends = refits = True
 

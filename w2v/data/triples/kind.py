@@ -43,6 +43,7 @@ class TripleSettings(CorpusSettings):
 class Triples(Kind):
     Settings = TripleSettings
     setting, holds, task = "triples", "triples", "link"
+    examples, example_tokens = "triples", 3
     token, tokens = "entity", "entities"
     architecture, holdout, opaque = "transe", 0.05, True
 

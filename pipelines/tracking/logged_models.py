@@ -1,0 +1,121 @@
+"""Models as MLflow logs them: pyfuncs that carry the library's source, and no pickle."""
+
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import w2v
+from pipelines.tracking.store import Store
+from w2v.io.files import read_json
+from w2v.io.registry import MODEL_FOLDER
+from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
+
+TRAINED, SERVED = "model", "served"  # a run's model as it was scored, and as it was registered
+UPLOAD_BYTES_PER_SECOND = 2e6  # at the slowest, from a server to its own store
+_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+
+DESCRIPTION = "mlflow.note.content"  # the tag that MLflow shows as one, in Markdown
+_HOW_TO_LOAD = """With `MLFLOW_TRACKING_URI` set to this server's address:
+
+```python
+import mlflow
+
+model = mlflow.pyfunc.load_model("{uri}")
+model.predict(model.input_example, {{"task": "similar", "k": 3}})
+```
+
+Any list of texts will do. With w2v installed, `w2v.load("{uri}")` gives the whole model.
+"""
+
+_saving = threading.Lock()  # saving a model changes the state of the whole process
+
+
+def how_to_load(uri: str) -> str:
+    return _HOW_TO_LOAD.format(uri=uri)
+
+
+def log_model(store: Store, run_id: str, folder: Path, name: str) -> Any:
+    """Returns MLflow's record of it. It is ready only once all its files are stored."""
+    from mlflow.entities import LoggedModelOutput
+
+    client, run = store.client, store.client.get_run(run_id)
+    logged = client.create_logged_model(
+        run.info.experiment_id, name, run_id, params=run.data.params, model_type="w2v"
+    )
+    with _saving, tempfile.TemporaryDirectory() as scratch, _patience(folder):
+        _save(folder, Path(scratch), run_id, logged.model_id)
+        store.artifacts_at(logged.artifact_location).log_artifacts(f"{scratch}/pyfunc")
+    client.set_logged_model_tags(logged.model_id, {DESCRIPTION: how_to_load(logged.model_uri)})
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+    return client.finalize_logged_model(logged.model_id, "READY")
+
+
+def logged_models(store: Store, run_id: str) -> list[Any]:
+    experiment = store.client.get_run(run_id).info.experiment_id
+    return list(store.client.search_logged_models([experiment], f"source_run_id = '{run_id}'"))
+
+
+def trained_model(store: Store, run_id: str) -> Any:
+    return next((each for each in logged_models(store, run_id) if each.name == TRAINED), None)
+
+
+def remove_models(store: Store, run_id: str) -> None:
+    for logged in logged_models(store, run_id):
+        store.artifacts_at(logged.artifact_location).delete_artifacts()
+        store.client.delete_logged_model(logged.model_id)
+    for path in ("model", "champions"):  # where format version 1 has them
+        store.artifacts_of(run_id).delete_artifacts(path)
+
+
+@contextmanager
+def _patience(folder: Path) -> Iterator[None]:
+    """A server is silent while it passes a large upload on."""
+    usual, size = os.environ[_TIMEOUT], sum(file.stat().st_size for file in folder.iterdir())
+    os.environ[_TIMEOUT] = str(max(int(usual), int(size / UPLOAD_BYTES_PER_SECOND)))
+    try:
+        yield
+    finally:
+        os.environ[_TIMEOUT] = usual
+
+
+def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
+    from mlflow.models import Model
+    from mlflow.pyfunc import save_model
+
+    (staged := scratch / Path(MODEL_FOLDER).name).symlink_to(folder)
+    with warnings.catch_warnings(action="ignore"):
+        save_model(
+            scratch / "pyfunc",
+            loader_module="w2v.serving",
+            data_path=str(staged),
+            code_paths=[str(Path(w2v.__file__).parent)],
+            mlflow_model=Model(run_id=run_id, model_id=model_id),
+            signature=_signature(),
+            input_example=read_json(folder / "words.json")[:2],
+            pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *REQUIREMENTS)],
+        )
+
+
+def _signature() -> Any:
+    """Its one input has no name, so that a plain list of texts will do."""
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+    from mlflow.types.schema import Array
+
+    answers = [
+        ColSpec("boolean", "known"),
+        ColSpec(Array(DataType.double), "vector"),
+        ColSpec(Array(DataType.string), "words"),
+        ColSpec(Array(DataType.double), "scores"),
+    ]
+    params = [
+        ParamSpec("task", "string", DEFAULT_PARAMS["task"]),
+        ParamSpec("k", "long", DEFAULT_PARAMS["k"]),
+    ]
+    return ModelSignature(Schema([ColSpec("string")]), Schema(answers), ParamSchema(params))
