@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test test-browser
+.PHONY: run test test-browser test-team
 
 run: .venv/installed
 	$(BIN)/w2v run
@@ -18,6 +18,10 @@ test: .venv/installed-dev
 # Needs Chromium: on the PATH, or named by CHROMIUM.
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -m browser
+
+# Needs PostgreSQL's programs and rclone 1.65 or later on the PATH, and a package index.
+test-team: .venv/installed-dev
+	$(BIN)/pytest -m team
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -28,8 +28,9 @@ class Service:
         options: dict[str, Any] = DEFAULT_PARAMS | (params or {})
         if options["task"] not in TASKS:
             raise UserError(unknown_name("task", options["task"], TASKS))
-        texts = pd.DataFrame(model_input).iloc[:, 0].fillna("")
-        answers = [self._answer(str(text), options["task"], options["k"]) for text in texts]
+        answers = [
+            self._answer(text, options["task"], options["k"]) for text in _texts(model_input)
+        ]
         return pd.DataFrame(answers, columns=["known", "vector", "words", "scores"])
 
     def _answer(
@@ -44,6 +45,19 @@ class Service:
         elif task == "predict":
             ranked = self.model.recommend(text, k=k)
         return True, vector.tolist(), [word for word, _ in ranked], [score for _, score in ranked]
+
+
+def _texts(given: Any) -> list[str]:
+    """From one text, a list of them, or a table's column `text` or only column."""
+    if isinstance(given, dict):
+        given = {name: np.atleast_1d(column) for name, column in given.items()}
+    elif isinstance(given, str | np.ndarray):
+        given = np.atleast_1d(given).tolist()
+    table = pd.DataFrame(given, dtype=object)
+    if "text" not in table and len(table.columns) > 1:
+        raise UserError("Give a list of texts, or a table with the column `text`.")
+    column = table["text"] if "text" in table else table.iloc[:, 0] if table.size else []
+    return ["" if pd.isna(text) is True else str(text) for text in column]
 
 
 def _load_pyfunc(path: str) -> Service:

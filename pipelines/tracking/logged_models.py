@@ -103,7 +103,7 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
 
 
 def _signature() -> Any:
-    """Its one input has no name, so that a plain list of texts will do."""
+    """It has no inputs: MLflow would then take either a list or a column `text`, but not both."""
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
     from mlflow.types.schema import Array
@@ -118,4 +118,4 @@ def _signature() -> Any:
         ParamSpec("task", "string", DEFAULT_PARAMS["task"]),
         ParamSpec("k", "long", DEFAULT_PARAMS["k"]),
     ]
-    return ModelSignature(Schema([ColSpec("string")]), Schema(answers), ParamSchema(params))
+    return ModelSignature(None, Schema(answers), ParamSchema(params))

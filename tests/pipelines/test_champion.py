@@ -76,6 +76,12 @@ rows = pandas.DataFrame({"text": ["C1W1", "c1w1, c1w2 zebra", "zebra"]})
 tasks = ("similar", "predict")
 answers = [model.predict(rows, {"task": task, "k": 3}).to_dict("list") for task in tasks]
 assert model.predict(["C1W1"]).known[0] and model.predict(model.input_example).known.all()
+from mlflow.pyfunc.scoring_server import invocations
+texts = ["c1w1", "zebra"]
+for inputs in (texts, {"text": texts}, [{"id": 1, "text": text} for text in texts]):
+    served = invocations(json.dumps({"inputs": inputs}), "application/json", model, None).response
+    assert [row["known"] for row in json.loads(served)["predictions"]] == [True, False]
+    assert model.predict(inputs).known.tolist() == [True, False]
 print(json.dumps([*answers, sys.modules["w2v"].__file__]))
 """
     environment = {
