@@ -68,8 +68,10 @@ def main() -> None:
     parser.add_argument("benchmark", help="a similarity set, to judge the models by")
     parser.add_argument("--nights", type=int, default=NIGHTS, help="those after 30 do not grow")
     options, table, faults = parser.parse_args(), Table(), 0
-    with single_file(options.corpus).text() as stream:
-        text, benchmark = stream.read(), read_benchmark(options.benchmark)
+    text, benchmark = (
+        "".join(single_file(options.corpus).blocks()),
+        read_benchmark(options.benchmark),
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder, workspace, cleaning = Path(scratch), Workspace(Path(scratch, ".w2v")), {}
         for night in range(1, options.nights + 1):

@@ -1,5 +1,6 @@
 """From raw text to ids, against gensim's `simple_preprocess` and `build_vocab`. Best of three."""
 
+import io
 import time
 from collections.abc import Callable
 
@@ -16,8 +17,9 @@ def ours(source: str) -> None:
 
 
 def theirs(source: str) -> None:
-    with single_file(source).text() as text:
-        Word2Vec(min_count=MIN_COUNT, vector_size=1).build_vocab(_Lines(text))
+    with single_file(source).binary() as stream:
+        lines = _Lines(io.TextIOWrapper(stream, "utf-8"))
+        Word2Vec(min_count=MIN_COUNT, vector_size=1).build_vocab(lines)
 
 
 class _Lines:

@@ -133,10 +133,10 @@ def leaderboard(candidates: list[Candidate], metric: str) -> Leaderboard:
     best = {name: ranked(candidates, name)[0].scores.get(name) for name in columns}
 
     def cell(score: Score | None, leader: Score | None) -> Cell:
-        if score is None or leader is None or len(candidates) == 1:
+        if score is None or leader is None or np.isnan(score.value) or len(candidates) == 1:
             return Cell(score)
         if score is leader:
-            return Cell(score, "*" if np.isfinite(score.value) else "")
+            return Cell(score, "*")
         same_questions = len(score.values) == len(leader.values)
         return Cell(score, "≈" if same_questions and leader.clear_lead(score) <= 0 else "")
 

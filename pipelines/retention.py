@@ -46,10 +46,10 @@ def _busy_corpora(workspace: Workspace, own_run: str = "") -> Iterator[set[str]]
         }
 
 
-def _removable(store: Store, corpus: str, runs: list[Any]) -> Iterator[Any]:
+def _removable(store: Store, corpus: str, runs: list[Any]) -> Iterator[tuple[str, list[str]]]:
     """Not a variant's latest, nor a run with an alias or with a version that a person registered.
 
-    The versions of each run that it yields have been deleted.
+    It yields each run's id with the addresses of its versions, which it has deleted.
     """
     latest = {result.run_id for result in Results(store.workspace).variants()}
     aliased = set(Registry(store, corpus).aliases().values())
@@ -61,13 +61,13 @@ def _removable(store: Store, corpus: str, runs: list[Any]) -> Iterator[Any]:
         ):
             for version in versions:
                 store.client.delete_model_version(corpus, version.version)
-            yield run
+            yield run.info.run_id, [f"models:/{corpus}/{v.version}" for v in versions]
 
 
-def clean(workspace: Workspace, keep: int) -> None:
+def clean(workspace: Workspace, keep: int) -> list[str]:
     """Keeps what is pinned in the cache, and the newest logged models of each variant.
 
-    The cache goes first, since that needs no room on the disk.
+    The cache goes first, since that needs no room on the disk. Returns the versions that went.
     """
     with _busy_corpora(workspace) as busy:
         if busy:
@@ -81,12 +81,15 @@ def clean(workspace: Workspace, keep: int) -> None:
         for pattern in (f"{PARTIAL}????????-*", f"checkpoints/checkpoint-{'[0-9a-f]' * 16}.npz"):
             for leftover in list(workspace.root.glob(pattern)):
                 remove(leftover)
-        store = Store(workspace)
+        store, removed = Store(workspace), []
         with explained():
             for corpus in Results(workspace).corpora():
-                for run in _removable(store, corpus, _beyond_the_newest(store, corpus, keep)):
-                    remove_models(store, run.info.run_id)
-                    store.log(run.info.run_id, tags={REMOVED: "true"})
+                old = _beyond_the_newest(store, corpus, keep)
+                for run_id, versions in _removable(store, corpus, old):
+                    remove_models(store, run_id)
+                    store.log(run_id, tags={REMOVED: "true"})
+                    removed += versions
+    return removed
 
 
 def _beyond_the_newest(store: Store, corpus: str, keep: int) -> list[Any]:
@@ -145,7 +148,7 @@ def retire_scheduled(
     with suppress(UserError), explained():  # if MLflow is down, a later run does it
         logged = Runs(store, corpus).own(f"tags.`{SCHEDULED}` = 'true'")
         old = [r for r in logged if r.data.tags[OWNER] not in recent and RETIRED not in r.data.tags]
-        for each in _removable(store, corpus, old):
-            store.log(each.info.run_id, tags={REMOVED: "true", RETIRED: "true"})
-            remove_models(store, each.info.run_id)
-            store.artifacts_of(each.info.run_id).delete_artifacts()
+        for run_id, _ in _removable(store, corpus, old):
+            store.log(run_id, tags={REMOVED: "true", RETIRED: "true"})
+            remove_models(store, run_id)
+            store.artifacts_of(run_id).delete_artifacts()

@@ -65,7 +65,9 @@ def test_examples_run(page, tmp_path):
             if line.startswith("w2v ") and not line.startswith("w2v ui"):
                 assert project.w2v(*shlex.split(line, comments=True)[1:])
     if program := "\n".join(code for language, code in blocks if language == "python"):
-        subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+        (tmp_path / "example.py").write_text(program)
+        loader = ["-m", "dagster", "asset", "list", "-f"] if "dg.Definitions" in program else []
+        subprocess.run([sys.executable, *loader, "example.py"], cwd=tmp_path, check=True)
 
 
 def test_every_setting_is_documented():

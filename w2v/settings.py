@@ -11,6 +11,19 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 
 from w2v.errors import UserError
 
+# Our settings, by the names that gensim has for them.
+_GENSIM = {
+    **dict.fromkeys(["vector_size", "size"], "dim"),
+    **dict.fromkeys(["sg", "cbow_mean"], "architecture"),
+    **dict.fromkeys(["alpha", "min_alpha"], "learning_rate"),
+    **dict.fromkeys(["min_n", "max_n"], "subwords"),
+    "hs": "objective",
+    "iter": "epochs",
+    "negative": "negatives",
+    "ns_exponent": "noise_exponent",
+    "sample": "subsample",
+}
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(
@@ -51,6 +64,8 @@ class Settings(BaseModel):
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     known = list(known)
+    if kind == "setting" and _GENSIM.get(name) in known:
+        return f"There is no setting `{name}`. Did you mean `{_GENSIM[name]}`?"
     close = difflib.get_close_matches(name, known, n=1)
     cure = f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
     return f"There is no {kind} `{name}`. {cure}"

@@ -201,9 +201,14 @@ def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
     corrected, baseline, raw = (measures[m]["perplexity"] for m in ("corrected", "baseline", "raw"))
     if corrected >= baseline:
         return (
-            "Use this model for similarity only: even corrected, its perplexity of "
-            f"{corrected:,.0f} is no better than frequency alone ({baseline:,.0f}). "
-            "It needs more data."
+            "Do not rely on this model's probabilities: even corrected, its perplexity of "
+            f"{corrected:,.0f} is no better than frequency alone ({baseline:,.0f}). Its ranking "
+            "may still be good. Add data, or in case it overfits, lower `epochs`."
+        )
+    if abs(corrected - raw) < 0.01 * raw:
+        return (
+            f"Its raw probabilities need no correction: perplexity is {raw:,.0f}, against "
+            f"{baseline:,.0f} for frequency alone."
         )
     advice = (
         f"Use `predict`, which applies the {'fitted' if fitted else 'closed-form'} correction: "

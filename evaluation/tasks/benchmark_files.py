@@ -10,15 +10,15 @@ import numpy as np
 from evaluation.tasks.benchmarks import Analogies, Benchmark, Similarity, Synonyms
 from evaluation.tasks.datasets import BENCHMARKS, resolve
 from w2v.errors import UserError
-from w2v.io.delimited import Row, parse_number
-from w2v.io.lists import list_rows, malformed, split_header
-from w2v.io.sources import SourceFile, single_file
+from w2v.io.layout import first_row, plain_name
+from w2v.io.sources import single_file
+from w2v.io.tables import Row, Table, Tables, is_number, numbers
 
 MOST_ROWS = 200_000
 _SCORE_HEADER = re.compile(
-    r"(.*[ _])?(sim(ilarity|lex\S*)?|score|gold|human|mean|rating|relatedness)\b.*"
+    r".*(sim(ilarity|lex.*)?|score|gold|human|mean|rating|relatedness)(\W.*)?"
 )
-_WORD_HEADER = re.compile(r"(word|term|item)[ _]?[1-4a-d]")
+_WORD_HEADER = re.compile(r"(word|term|item)[1-4a-d]")
 
 
 def metric_name(text: str) -> str:
@@ -32,17 +32,20 @@ def read_benchmark(source: str) -> Benchmark:
     name = metric_name(
         source if source in BENCHMARKS else name.rpartition(file.suffix or "/")[0] or name
     )
-    rows = list_rows(file, MOST_ROWS)
+    for table in Tables(find_header=first_row(_is_header), is_list=True).of([file]):
+        return _benchmark(table, name, list(table.rows(MOST_ROWS)))
+    raise UserError(f"{file.name} is empty. Give word pairs, analogies or synonym questions.")
+
+
+def _benchmark(file: Table, name: str, rows: list[Row]) -> Benchmark:
+    header = list(map(plain_name, file.names))
     if not rows:
         raise UserError(f"{file.name} is empty. Give word pairs, analogies or synonym questions.")
     if any(re.fullmatch(r"[aA][.)]", cells[0]) for _, cells in rows[:8]):
         return _lettered_synonyms(file, name, rows)
     if any(cells[0].startswith(":") for _, cells in rows):
         return _analogies(file, name, rows)
-    header, rows = split_header(rows, _is_header)
-    if not rows:
-        raise UserError(f"{file.name} has no rows of words. Add pairs, analogies or questions.")
-    if "question" in header:
+    if {"question", "answer"} <= set(header):
         return _tabled_synonyms(file, name, header, rows)
     if len(rows[-1][1]) > 2 and _numeric_columns(rows):
         return _similarity(file, name, header, rows)
@@ -50,7 +53,7 @@ def read_benchmark(source: str) -> Benchmark:
         return _analogies(file, name, rows)
     _require(file, rows, 2, "two words and perhaps a score, or the four words of an analogy")
     if _numeric_columns(rows):
-        raise malformed(file, rows[0], "two words before the number")
+        raise file.malformed(rows[0], "two words before the number")
     return Similarity(name, [tuple(cells) for _, cells in rows], None)
 
 
@@ -65,28 +68,33 @@ def read_benchmarks(sources: list[str]) -> list[Benchmark]:
 
 
 def _is_header(names: list[str]) -> bool:
-    if any(parse_number(name) is not None for name in names):
-        return {"question", "answer"} <= set(names)  # its choices are headed by numbers
+    if {"question", "answer"} <= set(names):  # its choices may be headed by numbers
+        return len(names) > 2
     words = sum(bool(_WORD_HEADER.fullmatch(name)) for name in names)
-    scored = len(names) == 3 and any(map(_SCORE_HEADER.fullmatch, names))
-    return words >= 2 or scored or {"question", "answer"} <= set(names)
+    scored = (
+        len(names) == 3
+        and all(names)
+        and bool(_SCORE_HEADER.fullmatch(names[0]) or _SCORE_HEADER.fullmatch(names[2]))
+    )
+    return (words >= 2 or scored) and not any(map(is_number, names))
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
     cells = (enumerate(cells) for _, cells in rows)
-    uses = Counter(at for row in cells for at, cell in row if parse_number(cell) is not None)
+    uses = Counter(at for row in cells for at, cell in row if is_number(cell))
     return sorted(at for at, count in uses.items() if count > len(rows) / 2)
 
 
-def _require(file: SourceFile, rows: list[Row], width: int, expected: str) -> None:
+def _require(file: Table, rows: list[Row], width: int, expected: str) -> None:
     for row in rows:
         if len(row[1]) != width or not all(row[1]):
-            raise malformed(file, row, expected)
+            raise file.malformed(row, expected)
 
 
-def _similarity(file: SourceFile, name: str, header: list[str], rows: list[Row]) -> Similarity:
+def _similarity(file: Table, name: str, header: list[str], rows: list[Row]) -> Similarity:
     width, numeric = max(len(header), len(rows[-1][1])), _numeric_columns(rows)
     headed = [at for at, cell in enumerate(header) if _WORD_HEADER.fullmatch(cell)]
+    headed.sort(key=header.__getitem__)
     textual = [at for at in range(width) if at not in numeric]
     words = next(columns for columns in (headed, textual, [0, 1]) if len(columns) >= 2)[:2]
     # A column of row numbers has no heading, or comes before the words.
@@ -98,18 +106,21 @@ def _similarity(file: SourceFile, name: str, header: list[str], rows: list[Row])
         raise UserError(
             f"{file.name} has {len(numeric)} columns of numbers. Head the gold one `score`."
         )
-    column, gold = candidates[0], []
-    for line, cells in rows:
-        fits = max(column, *words) < len(cells) <= width and all(cells[at] for at in words)
-        gold.append(parse_number(cells[column]) if fits else None)
-        if gold[-1] is None:
-            raise malformed(
-                file, (line, cells), "two words and a score, or the header word1, word2, score"
+    column = candidates[0]
+    gold = numbers(["".join(cells[column : column + 1]) for _, cells in rows])
+    for (line, cells), score in zip(rows, gold, strict=True):
+        if (
+            score is None
+            or not max(words) < len(cells) <= width
+            or not all(cells[at] for at in words)
+        ):
+            raise file.malformed(
+                (line, cells), "two words and a score, or the header word1, word2, score"
             )
     return Similarity(name, [tuple(cells[at] for at in words) for _, cells in rows], np.array(gold))
 
 
-def _analogies(file: SourceFile, name: str, rows: list[Row]) -> Analogies:
+def _analogies(file: Table, name: str, rows: list[Row]) -> Analogies:
     questions, sections, section = list[tuple[str, ...]](), [], ""
     for row in rows:
         if row[1][0].startswith(":"):
@@ -127,17 +138,17 @@ def _question(word: str, answer: str, choices: list[str]) -> tuple[str, ...]:
     return (word, answer, *(choice for choice in choices if choice != answer))
 
 
-def _tabled_synonyms(file: SourceFile, name: str, header: list[str], rows: list[Row]) -> Synonyms:
+def _tabled_synonyms(file: Table, name: str, header: list[str], rows: list[Row]) -> Synonyms:
     word, answer, questions = header.index("question"), header.index("answer"), []
     for row in rows:
         choices = [cell for at, cell in enumerate(row[1]) if at not in (word, answer) and cell]
         if len(choices) < 2 or len(row[1]) <= max(word, answer) or row[1][answer] not in choices:
-            raise malformed(file, row, "a question, its answer, and choices that include it")
+            raise file.malformed(row, "a question, its answer, and choices that include it")
         questions.append(_question(row[1][word], row[1][answer], choices))
     return Synonyms(name, questions)
 
 
-def _lettered_synonyms(file: SourceFile, name: str, rows: list[Row]) -> Synonyms:
+def _lettered_synonyms(file: Table, name: str, rows: list[Row]) -> Synonyms:
     """`1. word`, then choices such as `a. word`, then the letter of the answer."""
     questions, word, choices = [], "", dict[str, str]()
     for row in rows:
@@ -150,7 +161,7 @@ def _lettered_synonyms(file: SourceFile, name: str, rows: list[Row]) -> Synonyms
             questions.append(_question(word, choices[mark], list(choices.values())))
             word = ""
         elif word or questions:
-            raise malformed(file, row, "`1. word`, choices like `a. word`, then the right letter")
+            raise file.malformed(row, "`1. word`, choices like `a. word`, then the right letter")
     if word:
-        raise malformed(file, rows[-1], "the letter of the last answer")
+        raise file.malformed(rows[-1], "the letter of the last answer")
     return Synonyms(name, questions)

@@ -1,5 +1,6 @@
 """A user's own metric: a function from a model to a number, or to one number for each example."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -27,8 +28,10 @@ class OwnMetric:
         try:
             answer = self.function(model)
         except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[:2][-1]  # within the user's function
             raise UserError(
-                f"The `metric` {self.reference} raised {type(error).__name__}: {error}"
+                f"The `metric` {self.reference} raised {type(error).__name__}: {error} "
+                f"({place.filename}, line {place.lineno})"
             ) from error
         values = np.atleast_1d(np.asarray(answer))
         if values.dtype.kind not in "biuf" or values.ndim > 1:

@@ -1,14 +1,15 @@
 """Commands that train, compare and keep house."""
 
 import re
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from pipelines.cli.output import complain, print_json, print_leaderboard, say
+from pipelines.cli.output import complain, print_json, print_leaderboard, remark, say
 from w2v.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,6 +33,15 @@ def _workspace() -> "Workspace":
     return workspace
 
 
+@contextmanager
+def _noting_interruption() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        remark("Stopped. The same command goes on from what was finished.")
+        raise
+
+
 def run(
     target: Target = None,
     assignments: Annotated[
@@ -49,7 +59,7 @@ def run(
 
     if cluster_size() > 1:
         from w2v.training.distributed.cluster import joined
-    with joined() if cluster_size() > 1 else nullcontext(True) as leads:
+    with _noting_interruption(), joined() if cluster_size() > 1 else nullcontext(True) as leads:
         if not leads:
             return
         workspace, target = _workspace(), target or default_target()
@@ -146,14 +156,14 @@ def compare(
     workspace = _workspace()
     if not remote_uri(workspace) and not local_database(workspace).exists():
         raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
-    for name, boards, hidden in compare_runs(workspace, corpus, everything):
+    for name, boards, hidden, keys in compare_runs(workspace, corpus, everything):
         for data, board in boards.items():
             say(f"\n{name}{f' ({data})' * everything}, ranked by {board.metric}", "bold")
             print_leaderboard(board)
         if hidden:
             say(f"Runs on other data or with other cleaning: {hidden}. --all shows them.", "dim")
         if champion := current_champion(workspace, name):
-            say(str(champion))
+            say(champion.beside(keys))
 
 
 def promote(
@@ -181,6 +191,7 @@ def promote(
             champion.roll_back(Registry(Store(workspace), corpus), version)
         else:
             result = variant_result(reference, workspace)
+            say(f"Promoting {result}, with no checks.")
             champion.promote(Registry(Store(workspace), corpus := result.corpus), result)
     chosen = current_champion(workspace, corpus)
     assert chosen is not None
@@ -201,7 +212,8 @@ def clean(
     if not (workspace / WORKSPACE_MARKER).exists():
         raise UserError(f"{workspace.root} is no workspace, so there is nothing to clean.")
     before = retention.disk_use(workspace.root)
-    retention.clean(workspace, keep)
+    if versions := retention.clean(workspace, keep):
+        say(f"Removed past champions: {', '.join(versions)}. An alias in MLflow keeps a version.")
     _workspace()
     after = retention.disk_use(workspace.root)
     say(f"Freed {max(0, before - after) / 1e6:,.1f} MB. The workspace takes {after / 1e6:,.1f} MB.")

@@ -1,6 +1,7 @@
 """What `w2v run` says when it is done."""
 
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines.cli.output import print_leaderboard, say
@@ -29,14 +30,23 @@ def records(run: "CorpusRun") -> list[dict[str, Any]]:
 
 def show(run: "CorpusRun") -> None:
     from pipelines.promotion.references import current_champion
+    from w2v.io.tables import describe
 
     board, verdict, best = run.champion.board, run.champion.verdict, run.champion.best.model
     model, finished = best.load(), [v.model for v in run.variants.values() if v.model.done]
     trained, failed = sum(each.built for each in finished), len(run.variants) - len(finished)
-    work = f"{trained} trained, {len(finished) - trained} cached" + f", {failed} failed" * bool(
-        failed
-    )
-    say(f"\n{run.spec.name}: {len(model.words):,} vectors; {work}", "bold")
+    work = f"{trained} trained, {len(finished) - trained} cached"
+    work += f", {failed} failed" if failed else ""
+    size = f"{len(model.words):,} vectors (min_count {run.vocabulary.min_count})"
+    say(f"\n{run.spec.name}: {size}; {work}", "bold")
+    if run.tokens.rows:
+        say(describe(run.tokens.numbers), "dim")
+    if skipped := run.corpus.skipped:
+        more = f" and {len(skipped) - 5:,} more" * (len(skipped) > 5)
+        say(
+            f"Skipped as no data: {', '.join(Path(name).name for name in skipped[:5])}{more}.",
+            "dim",
+        )
     print_leaderboard(board)
 
     settings = best.summary["settings"]
@@ -55,7 +65,7 @@ def show(run: "CorpusRun") -> None:
     if verdict:
         say(verdict.text, "yellow" if verdict.refused else None)
     if champion := current_champion(run.context.workspace, run.spec.name):
-        say(str(champion))
+        say(champion.beside([each.key for each in finished]))
 
     say("\nNext", "bold")
     say(f"  open {run.report.file.as_uri()}")

@@ -20,6 +20,7 @@ from pipelines.recovery import Lease, recover
 from pipelines.retention import SCHEDULE_TAG, retire_scheduled
 from pipelines.run import CorpusRun
 from pipelines.stages.base import Context, Stage
+from pipelines.stages.corpus import TokensStage
 from pipelines.tracking.store import explained
 
 
@@ -111,6 +112,10 @@ def _record(dagster: dg.AssetExecutionContext, stage: Stage) -> Iterator[Any]:
         )
     elif stage.built or not is_recorded(instance, key, tags):
         dagster.log_event(dg.AssetMaterialization(key, metadata=stage_metadata(stage), tags=tags))
+    if isinstance(stage, TokensStage) and stage.rows:  # they are counted only as they are read
+        dagster.log_event(
+            dg.AssetObservation(names.asset_key(*stage.corpus.path), metadata=stage.rows)
+        )
     if stage.check and dg.AssetCheckKey(key, stage.check[0]) in dagster.selected_asset_check_keys:
         name, passed, finding = stage.checked()
         # Checks warn and never block: the champion has checks of its own.

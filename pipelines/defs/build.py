@@ -9,6 +9,7 @@ import dagster as dg
 
 from pipelines.defs import names
 from pipelines.defs.assets import corpus_assets
+from pipelines.defs.champions import champion_sensor
 from pipelines.defs.project import Project
 from pipelines.defs.resources import TRACKING, WORKSPACE, overrides_key, overrides_resource
 from pipelines.defs.schedules import corpus_schedule
@@ -46,4 +47,5 @@ def build_definitions(project: Project) -> dg.Definitions:
         resources[overrides_key(spec.name)] = overrides_resource(spec)
         if spec.options.schedule:
             schedules.append(corpus_schedule(project, spec, job))
-    return dg.Definitions(assets, schedules, [source_sensor(project)], jobs, resources)
+    sensors = [source_sensor(project), champion_sensor(project)]
+    return dg.Definitions(assets, schedules, sensors, jobs, resources)

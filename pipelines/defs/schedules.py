@@ -1,7 +1,7 @@
 """Retraining on a schedule, but only when something changed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import dagster as dg
@@ -55,6 +55,9 @@ def _reason_to_skip(project: Project, corpus: str, instance: dg.DagsterInstance)
         return "The project no longer has this schedule."
     attempt = Results(workspace).noted(f"attempt/{corpus}")
     if not attempt or attempt["fingerprint"] != _fingerprint(project.graph(spec)):
+        with suppress(UserError):  # the run will say why
+            if name := project.graph(spec).context.inputs.still_growing():
+                return f"{name} is still being written."
         return None
     if attempt["failures"]:
         return f"Nothing has changed since this failure: {attempt['failures'][0]}"

@@ -55,7 +55,10 @@ def record_champion(instance: dg.DagsterInstance, corpus: str, number: str) -> N
     key, version = asset_key(corpus, "champion"), champion_data_version(number)
     tags = {CODE_VERSION: "by hand"} | recorded_tags(instance, key)
     if tags.get(DATA_VERSION) != version:
-        metadata = {"verdict": f"Version {number} was chosen by hand.", "version": number}
+        metadata = {
+            "verdict": f"Version {number} was chosen by hand, or in another workspace.",
+            "version": number,
+        }
         tags |= {DATA_VERSION: version} | _USER_PROVIDED
         instance.report_runless_asset_event(
             dg.AssetMaterialization(key, metadata=metadata, tags=tags)

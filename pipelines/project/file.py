@@ -10,10 +10,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pipelines.project import sample
 from pipelines.project.spec import CorpusSpec, anchored, check_distinct, corpus_spec
+from pipelines.project.yaml_text import MOST_BYTES, parse_yaml
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results
 from w2v.errors import UserError
@@ -24,28 +23,6 @@ PROJECT_FILE = "w2v.yaml"
 SAMPLE = ""
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every value a string for its setting to read, so that `no` and `007` stay words."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise yaml.YAMLError(f"`{repeated[0]}` appears twice in one block")
-        mapping = super().construct_mapping(node, deep)
-        empty = [k.value for k, v in node.value if v.value in ("", "~", "null") and not v.style]
-        return mapping | {key: {} if key == "triples" else None for key in empty}
-
-
-def _parse(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.load(text, _TextLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)  # its full text would quote credentials
-        place = f"{where}, line {mark.line + 1}," if mark else where
-        cause = getattr(error, "problem", None) or error
-        raise UserError(f"{place} is not valid YAML: {cause}. Check indents and quotes.") from None
-
-
 def parse_overrides(assignments: list[str]) -> dict[str, Any]:
     """KEY=VALUE, where the value may be a [list] or a {mapping}, and the key may be dotted."""
     overrides: dict[str, Any] = {}
@@ -54,7 +31,7 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
         if not equals:
             raise UserError(f"--set {assignment} has no value. Write it as --set KEY=VALUE.")
         structured = text.startswith(("[", "{")) and key != "token_pattern"
-        value = _parse(text, f"--set {key}") if structured else None if text == "null" else text
+        value = parse_yaml(text, f"--set {key}") if structured else None if text == "null" else text
         outer, dot, inner = key.strip().partition(".")
         overrides[outer] = {**overrides.get(outer, {}), inner: value} if dot else value
     return anchored(overrides, Path.cwd())
@@ -88,10 +65,11 @@ def _blocks(value: Any, what: str) -> dict[str, dict[str, Any]]:
 def _read_project(file: Path) -> dict[str, Any]:
     if not file.is_file():
         raise UserError(f"There is no project file {file}. Write one with `w2v init SOURCE`.")
-    project = _parse(file.read_bytes(), str(file))
+    with file.open("rb") as stream:
+        project = parse_yaml(stream.read(MOST_BYTES + 1), str(file))
     sections = ("corpora", "variants")
     for key in project if isinstance(project, dict) else ():
-        if key not in sections:
+        if key not in sections and not key.startswith("x-"):  # those hold blocks for aliases
             raise UserError(f"{file}: {unknown_name('section', key, sections)}")
     if not isinstance(project, dict) or not project.get("corpora"):
         raise UserError(f"{file} lists no `corpora`. `w2v init` writes an example.")

@@ -1,18 +1,26 @@
 """The user's files as one run sees them: listed once, and told apart by their content."""
 
+import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+
+import psutil
 
 from evaluation.tasks.datasets import resolve
 from pipelines.project.code import source_files
 from pipelines.project.spec import CorpusSpec, named_files
 from pipelines.workspace.folder import Workspace
 from w2v.errors import TemporaryError
+from w2v.io.addresses import is_remote
 from w2v.io.checksums import digest
 from w2v.io.files import read_json, write_json
-from w2v.io.sources import SourceFile, find_files
+from w2v.io.source_file import SourceFile
+from w2v.io.sources import Listing, find_files
+
+SETTLING_SECONDS = 3  # for which a new file must stay as it is
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Inputs:
     def __init__(self, workspace: Workspace, spec: CorpusSpec) -> None:
         self.workspace, self.spec = workspace, spec
         self._memo_file = workspace / "cache" / "digests" / f"{spec.name}.json"
-        self._listings: dict[str, list[SourceFile]] = {}
+        self._listings: dict[str, Listing] = {}
         self.stamps: dict[str, str] = {}
 
     def files(self, named: Named) -> list[SourceFile]:
@@ -41,6 +49,26 @@ class Inputs:
                 self.stamps |= _stamps(listing) | self.stamps
                 self._listings[path] = listing
         return list({file.name: file for path in paths for file in self._listings[path]}.values())
+
+    def skipped(self, named: Named) -> list[str]:
+        self.files(named)
+        return [name for path in named.paths for name in self._listings[path].skipped]
+
+    def still_growing(self) -> str | None:
+        """The name of a file that is being written, if there is one. This may take a moment."""
+        files = self.files(Named(self.spec.options.source))
+        local = {
+            os.path.realpath(f.path): f.name for f in self.unread(files) if not is_remote(f.source)
+        }
+        for process in psutil.process_iter(["open_files"]) if local else ():
+            for opened in process.info["open_files"] or ():
+                if opened.path in local and getattr(opened, "mode", "r") != "r":
+                    return local[opened.path]
+        if unread := self.unread(files):
+            time.sleep(SETTLING_SECONDS)
+            now = _stamps_now(unread)
+            return next((f.name for f in unread if now.get(f.name) != self.stamps[f.name]), None)
+        return None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -67,11 +95,10 @@ class Inputs:
 
     def digests(self, files: list[SourceFile]) -> list[str]:
         unread = self.unread(files)
-        for file in unread:
-            with self.unchanged([file]):
-                content = file.digest()
-            self._memo[file.name] = [self.stamps[file.name], content]
+        with self.unchanged(unread):
+            found = {file.name: [self.stamps[file.name], file.digest()] for file in unread}
         if unread:
+            self._memo.update(found)
             self.workspace.create()
             write_json(self._memo_file, dict(self._memo))
         return [self._memo[file.name][1] for file in files]
@@ -86,10 +113,11 @@ class Inputs:
         try:
             yield
         finally:
-            sources = {file.source for file in files} if len(files) > 1 else ()
-            now = _stamps([file for source in sources for file in find_files(source)])
-            for file in files:
-                if (now.get(file.name) or file.stamp()) != self.stamps[file.name]:
+            # A listing settles it: some stores stamp a file otherwise when asked for it alone.
+            suspects = [f for f in files if len(files) > 1 or f.stamp() != self.stamps[f.name]]
+            now = _stamps_now(suspects)
+            for file in suspects:
+                if now.get(file.name) != self.stamps[file.name]:
                     raise TemporaryError(
                         f"{file.name} changed while it was read. Run again once it is complete; "
                         "the files that were finished are not read again."
@@ -98,3 +126,7 @@ class Inputs:
 
 def _stamps(listing: list[SourceFile]) -> dict[str, str]:
     return {file.name: file.stamp(as_listed=True) for file in listing}
+
+
+def _stamps_now(files: list[SourceFile]) -> dict[str, str]:
+    return _stamps([file for source in {f.source for f in files} for file in find_files(source)])

@@ -70,7 +70,9 @@ def _move_alias(registry: Registry, version: Version, by_hand: bool) -> None:
         text = f"Version {outgoing.number} was replaced by version {version.number} on {today}."
         registry.store.log(outgoing.run_id, tags={VERDICT: text})
     if version.run_id:
-        text = f"Promoted {'by hand ' * by_hand}as version {version.number} on {today}."
+        text = (
+            f"{'Chosen by hand' if by_hand else 'Promoted'} as version {version.number} on {today}."
+        )
         registry.store.log(version.run_id, tags={VERDICT: text})
 
 

@@ -1,6 +1,7 @@
 """Finds the model that a user means."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,11 +21,14 @@ class Champion(NamedTuple):
     corpus: str
     version: str
     variant: str
+    key: str
     folder: str
 
-    def __str__(self) -> str:
+    def beside(self, keys: Collection[str]) -> str:
+        """Names it under a table of the models with these keys."""
+        who = self.variant if self.key in keys else f"Another model of {self.variant}"
         return (
-            f"{self.variant or 'A model from elsewhere'} is the champion: "
+            f"{who if self.variant else 'A model from elsewhere'} is the champion: "
             f"models:/{self.corpus}@champion, version {self.version}."
         )
 
@@ -49,7 +53,7 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
         return None
     files = sorted(database.parent.glob(f"{database.name}*"))
     stamp = [[str(file), file.stat().st_mtime_ns, _change_counter(file)] for file in files]
-    memo = results.noted(f"registry/{corpus}") if local else None
+    memo = results.noted(f"champion/{corpus}") if local else None
     if memo and memo["stamp"] == stamp:
         return Champion(*memo["champion"]) if memo["champion"] else None
     from pipelines.tracking.registry import Registry
@@ -59,10 +63,11 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
         registry = Registry(Store(workspace), corpus)
         found = None
         if version := registry.champion():
-            found = Champion(corpus, version.number, version.variant, str(registry.folder(version)))
+            folder = str(registry.folder(version))
+            found = Champion(corpus, version.number, version.variant, version.key, folder)
     if local:
         with suppress(OSError):
-            results.note(f"registry/{corpus}", {"stamp": stamp, "champion": found})
+            results.note(f"champion/{corpus}", {"stamp": stamp, "champion": found})
     return found
 
 
@@ -84,9 +89,11 @@ def variant_result(reference: str | None, workspace: Workspace) -> VariantResult
         subject = f"There is no model `{reference}`, and " if reference else ""
         raise UserError(
             f"{subject}{workspace.root} holds no model. "
-            "Train one with `w2v run`, or give --model a corpus of a shared server, a model "
-            "folder or a vectors file."
+            "Train one with `w2v run`, or give --model a model folder, a vectors file, or the bare "
+            "name of a corpus for its champion on a shared server."
         )
+    if reference and (plain := reference.rpartition("@")[0]) in known:
+        raise UserError(f"A later run has replaced `{reference}`. For its model, name `{plain}`.")
     subject = f"There is no model `{reference}`" if reference else "No run has finished"
     raise UserError(
         f"{subject}. Name a model folder, a vectors file, or one of: {', '.join(known)}."
@@ -132,4 +139,4 @@ def open_model(reference: str | None, workspace: Workspace) -> Opened:
             f"`{reference}` has no champion. "
             f"Use `--model {result.reference}`, or `w2v promote {result.reference}`."
         )
-    return Opened(load(model_folder(result, workspace)), result.reference, result.corpus)
+    return Opened(load(model_folder(result, workspace)), str(result), result.corpus)

@@ -80,7 +80,7 @@ class ChampionStage(Stage):
         arrange_table(self.context.runs, self.best.model.words.tokens.key, self.board)
         mark_champion(self.context.runs, registry.champion())  # its alias may have been moved
         if self.spec.experiment:
-            command = f"w2v promote {self.best.model.result.reference}"
+            command = f"w2v promote {shlex.quote(self.best.model.result.exact_reference)}"
             text = f"An experiment never changes the champion. To do so: {command}"
             self.verdict = Verdict(text=text, champion=registry.aliases().get("champion"))
             return
@@ -121,7 +121,7 @@ class ChampionStage(Stage):
                 break
             if place and self.board.metric not in candidate.scores:
                 break
-            cure = f"To promote it anyway: w2v promote {shlex.quote(result.reference)}"
+            cure = f"To promote it anyway: w2v promote {shlex.quote(result.exact_reference)}"
             if result.key in withdrawn:
                 refusals.append(
                     f"{name} was refused: a person has replaced this very model. {cure}"

@@ -18,7 +18,7 @@ from w2v.data.kind import Source
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Vocabulary
 from w2v.io.checksums import digest
-from w2v.io.sources import SourceFile
+from w2v.io.source_file import SourceFile
 
 LISTED_FILES = 50
 COMMONEST = 20
@@ -44,7 +44,12 @@ class CorpusStage(Stage):
     @property
     def facts(self) -> dict[str, Any]:
         names, size = [file.name for file in self.listed], self.context.inputs.size(self.listed)
-        return {"files": len(names), "size_bytes": size, "first_files": names[:LISTED_FILES]}
+        facts = {"files": len(names), "size_bytes": size, "first_files": names[:LISTED_FILES]}
+        return facts | ({"skipped": self.skipped[:LISTED_FILES]} if self.skipped else {})
+
+    @property
+    def skipped(self) -> list[str]:
+        return self.context.inputs.skipped(self.files)
 
 
 class TokensStage(CachedStage):
@@ -95,6 +100,11 @@ class TokensStage(CachedStage):
             if not entry.is_whole:
                 entry.build(write, **self.context.origin)
         return Tokens(entry.folder)
+
+    @property
+    def rows(self) -> dict[str, float]:
+        """How many of the source's rows were used, and how many were left out for each reason."""
+        return {name: count for name, count in self.numbers.items() if "rows" in name.split("_")}
 
     def checked(self) -> Check:
         return Check("cleaning", *self.spec.kind.check_reading(self.numbers))

@@ -127,17 +127,15 @@ class ModelStage(VariantStage):
         registry = self.context.registry
         if (champion := registry.champion()) is None:
             return None
+        cause = "may have been trained on what is now held out"
         for find in (registry.folder, lambda version: registry.trained_folder(version.run_id)):
             with suppress(UserError):
                 earlier = load(folder) if (folder := find(champion)) else None
-                fits = earlier and earlier.dim == self.settings.dim
-                if earlier and fits and not earlier.may_have_seen(self.words.corpus):
+                if earlier and earlier.dim != self.settings.dim:
+                    cause = f"has {earlier.dim} dimensions"
+                elif earlier and not earlier.may_have_seen(self.words.corpus):
                     return str(folder)
-        log.warning(
-            "%s starts cold: the champion has another `dim`, or may have been trained on what is "
-            "now held out.",
-            self.variant,
-        )
+        log.warning("%s starts cold: the champion %s.", self.variant, cause)
         return None
 
     def make(self) -> None:
@@ -187,7 +185,7 @@ class ModelStage(VariantStage):
             tags.MODEL_KEY: self.key,
             tags.HELDOUT: self.words.tokens.key,
             tags.SCHEDULED: "true" if self.context.scheduled else None,
-            "w2v.experiment": str(self.spec.experiment).lower(),
+            tags.EXPERIMENT: str(self.spec.experiment).lower(),
         }
         return {name: value for name, value in marks.items() if value}
 
@@ -207,6 +205,7 @@ class ModelStage(VariantStage):
             entries=[tokens, self.words.entry.name, self.entry.name],
             tokens=tokens if kind_of(self.words.corpus.vocabulary).refits else None,
             min_count=self.words.min_count,
+            experiment=self.spec.experiment,
         )
 
     @property

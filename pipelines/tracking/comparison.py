@@ -6,7 +6,15 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from evaluation.leaderboard import Leaderboard, leaderboard
-from pipelines.tracking.runs import HELDOUT, METRIC, RETIRED, Runs, variant_of
+from pipelines.tracking.runs import (
+    EXPERIMENT,
+    HELDOUT,
+    METRIC,
+    MODEL_KEY,
+    RETIRED,
+    Runs,
+    variant_of,
+)
 from pipelines.tracking.store import Store, explained
 from pipelines.tracking.table import latest_data
 from pipelines.workspace.folder import Workspace
@@ -21,6 +29,7 @@ class Comparison(NamedTuple):
     corpus: str
     boards: dict[str, Leaderboard]  # by when their data was last trained on, the latest first
     hidden: int  # runs on other data
+    keys: set[str]  # of the models that are shown
 
 
 def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> Iterator[Comparison]:
@@ -41,8 +50,10 @@ def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> It
             for run in found[:MOST_RUNS]:
                 groups.setdefault(run.data.tags[HELDOUT], []).append(run)
             shown = list(groups.values())[: None if everything else 1]
-            boards = {_title(group): _board(runs, group) for group in shown}
-            yield Comparison(corpus, boards, len(found) - sum(map(len, shown)))
+            in_project = any(run.data.tags.get(EXPERIMENT) == "false" for run in found)
+            boards = {_title(group): _board(runs, group, in_project) for group in shown}
+            keys = {run.data.tags.get(MODEL_KEY, "") for group in shown for run in group}
+            yield Comparison(corpus, boards, len(found) - sum(map(len, shown)), keys)
 
 
 def _title(group: list[Any]) -> str:
@@ -50,8 +61,13 @@ def _title(group: list[Any]) -> str:
     return f"data {group[0].data.tags[HELDOUT][:6]}, last trained on {started:%Y-%m-%d %H:%M}"
 
 
-def _board(runs: Runs, group: list[Any]) -> Leaderboard:
-    candidates = list(map(runs.candidate, group, _names(group)))
+def _board(runs: Runs, group: list[Any], in_project: bool) -> Leaderboard:
+    candidates = [
+        runs.candidate(
+            run, name + " (experiment)" * (in_project and run.data.tags.get(EXPERIMENT) == "true")
+        )
+        for run, name in zip(group, _names(group), strict=True)
+    ]
     return leaderboard(candidates, group[0].data.tags[METRIC])
 
 

@@ -1,8 +1,7 @@
 """What the latest runs made: small files, so that a query needs neither Dagster nor MLflow."""
 
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from pydantic import BaseModel
 
@@ -18,6 +17,7 @@ class VariantResult(BaseModel):
     entries: list[str]  # the cache entries that it was made from
     tokens: str | None = None  # the entry to train on again, if its kind refits a champion
     min_count: int = 1
+    experiment: bool = False
 
     @property
     def key(self) -> str:
@@ -27,29 +27,40 @@ class VariantResult(BaseModel):
     def reference(self) -> str:
         return f"{self.corpus}/{self.variant}"
 
+    @property
+    def exact_reference(self) -> str:
+        """Never means a later model, so it is the one to give in advice."""
+        return f"{self.reference}@{self.key[:6]}"
+
+    def __str__(self) -> str:
+        return self.reference + " (an experiment)" * self.experiment
+
 
 class Results:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.folder = workspace, workspace / "results"
 
-    def _file(self, corpus: str, variant: str) -> Path:
-        return self.folder / "variants" / quote(corpus, "") / f"{quote(variant, '')}.json"
-
     def record(self, result: VariantResult) -> None:
-        write_json(self._file(result.corpus, result.variant), result.model_dump())
+        """As its variant's latest model. The project's own stays on record beside an experiment."""
+        name = f"{quote(result.corpus, '')}/{quote(result.variant, '')}.json"
+        for folder in ["variants"] if result.experiment else ["project", "variants"]:
+            write_json(self.folder / folder / name, result.model_dump())
 
     def variant(self, reference: str) -> VariantResult | None:
-        """`reference` is CORPUS/VARIANT."""
-        corpus, _, variant = reference.partition("/")
-        file = self._file(corpus, variant)
-        return VariantResult(**read_json(file)) if file.exists() else None
+        """`reference` is CORPUS/VARIANT, or an exact one."""
+        return next(
+            (r for r in self.variants() if reference in (r.reference, r.exact_reference)), None
+        )
 
     def references(self) -> list[str]:
-        files = sorted(self.folder.glob("variants/*/[!.]*.json"))
-        return [f"{file.parent.name}/{unquote(file.stem)}" for file in files]
+        return list(dict.fromkeys(result.reference for result in self.variants()))
 
     def variants(self) -> list[VariantResult]:
-        return list(filter(None, map(self.variant, self.references())))
+        """Each variant's latest model, and then the project's own."""
+        patterns = (f"{folder}/*/[!.]*.json" for folder in ("variants", "project"))
+        return [
+            VariantResult(**read_json(f)) for p in patterns for f in sorted(self.folder.glob(p))
+        ]
 
     def corpora(self) -> list[str]:
         return list(dict.fromkeys(reference.partition("/")[0] for reference in self.references()))

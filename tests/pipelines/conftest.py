@@ -118,6 +118,7 @@ class Project:
             sensor = definitions.resolve_sensor_def("w2v_sources")
             for event in sensor(dg.build_sensor_context(instance)).asset_events:
                 instance.report_runless_asset_event(event)
+            definitions.resolve_sensor_def("w2v_champions")(dg.build_sensor_context(instance))
             statuses = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
             keys = graph.materializable_asset_keys
             return {short_name(k) for k in keys if statuses.get_status(k).name != "FRESH"}
@@ -143,6 +144,11 @@ def original(tmp_path_factory):
     project.add_data(0)
     [project.first] = project.run()
     return project
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("pipelines.project.inputs.SETTLING_SECONDS", 0)
 
 
 @pytest.fixture

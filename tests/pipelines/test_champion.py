@@ -55,9 +55,13 @@ def test_a_bad_night_leaves_the_champion(project, change, reason):
 
 def test_another_dimension_needs_a_person(project):
     project.edit("dim: 16", "dim: 12")
-    assert "w2v promote" in project.w2v("run")
+    [advice] = re.findall(r"w2v (promote \S+)", project.w2v("run"))
     assert project.registry.aliases() == {"champion": "1"}
-    project.w2v("promote", "toy/sgns")
+    project.run("--set", "dim=4")
+    assert "toy/sgns (an experiment)" in project.w2v("similar", "c0w0", "--model", "toy/sgns")
+    assert "dim=4 (experiment)" in project.w2v("compare")
+    project.w2v("clean", "--keep", 1)
+    project.w2v(*advice.split())
     assert w2v.load(project.registry.champion_folder()).dim == 12
 
 

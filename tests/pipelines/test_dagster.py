@@ -1,6 +1,7 @@
 """What Dagster shows is what a rebuild would give."""
 
 import threading
+from types import SimpleNamespace
 
 import dagster as dg
 import fsspec
@@ -70,6 +71,9 @@ def test_whatever_is_built_is_shown_as_built(project):
     assert materialized(project.materialize("champion")) == {"champion"}
     project.materialize("report")
     project.w2v("promote", "--rollback")
+    assert project.stale() == {"report"}
+    project.materialize("report")
+    project.registry.client.set_registered_model_alias("toy", "champion", "2")  # as in MLflow's UI
     assert project.stale() == {"report"}
 
 
@@ -166,6 +170,17 @@ def test_a_schedule_does_not_repeat_a_failure_and_then_goes_green(project):
     assert "Neither the data nor" in project.tick()
 
 
+def test_a_schedule_waits_for_a_file_that_is_still_written(project, monkeypatch):
+    with (project.folder / "data/new.txt").open("w") as file:
+        print("c0w0 c0w1", file=file, flush=True)
+        assert "new.txt is still being written" in project.tick()
+    growing = SimpleNamespace(
+        sleep=lambda _: (project.folder / "data/new.txt").write_text("c0w0 c0w1 c0w2")
+    )
+    monkeypatch.setattr("pipelines.project.inputs.time", growing)
+    assert "new.txt is still being written" in project.tick()
+
+
 def test_a_schedule_tries_again_after_a_failure_that_may_pass(project, monkeypatch):
     project.add_data(1)
     with monkeypatch.context() as patch:
@@ -204,7 +219,7 @@ def test_a_tick_costs_one_listing_of_a_remote_folder(project):
 
         def info(self, path, **options):
             Counting.asked += 1
-            return super().info(path) | {"ETag": "1"}
+            return super().info(path) | {"ETag": '"1"'}  # spelt otherwise than in its listing
 
     fsspec.register_implementation("counting", Counting, clobber=True)
     Counting().pipe(

@@ -32,7 +32,7 @@ def test_every_export_is_in_the_champions_space(project):
     assert np.array_equal(exported(project).vectors, first.vectors)
     assert "Using the champion of toy, version 1 (sgns)" in project.w2v("similar", "c0w0")
     tags = [run.data.tags[VERDICT].partition(" on ")[0] for run in project.mlflow_runs()]
-    assert tags == ["Version 2 was replaced by version 1", "Promoted by hand as version 1"]
+    assert tags == ["Version 2 was replaced by version 1", "Chosen by hand as version 1"]
     assert "is the champion" not in (project.workspace / "reports/toy.html").read_text()
 
 

@@ -29,6 +29,15 @@ def test_values_mean_what_they_say(empty):
     assert not corpus.overridden({"plain": {"dim": 8, "seed": 1}}).experiment
 
 
+def test_blocks_can_be_merged_and_triples_switched_off(empty):
+    [corpus] = load(
+        empty,
+        "corpora: {a: {source: [x, y], triples: false}}\n"
+        "variants: {one: &one {dim: 8, seed: 2}, two: {<<: *one, dim: 9}}",
+    )
+    assert [(v.settings.dim, v.settings.seed) for v in corpus.variants.values()] == [(8, 2), (9, 2)]
+
+
 def test_a_sweep_keeps_files_of_the_same_name_apart(empty):
     [corpus] = load(empty, "corpora: {a: {source: x}}\nvariants: {v: {noise: [a/w, b/w]}}")
     assert list(corpus.variants) == ["v-noise=w.1", "v-noise=w.2"]
@@ -60,6 +69,13 @@ def test_overrides_beat_the_file_and_make_an_experiment(empty):
     ("text", "message"),
     [
         ("corpora: [", "not valid YAML"),
+        ("corpora: " + "[" * 100, "20 levels"),
+        (
+            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)),
+            "too large",
+        ),
+        ("corpora: &a {a: *a}", "not valid YAML"),
+        ("corpora: {a: {source: x, vector_size: 5}}", "Did you mean `dim`"),
         ("corpus: {a: {}}", "Did you mean `corpora`"),
         ("corpora: {a: {}}", "`source` is missing"),
         ("corpora: {a: a.txt}", "must hold settings"),
@@ -79,8 +95,7 @@ def test_mistakes_in_the_file(empty, text, message):
 
 def test_the_sample_covers_its_analogies(empty):
     [sample] = load_project(SAMPLE, empty.workspace)
-    with single_file(sample.options.source[0]).text() as text:
-        words = set(text.read().split())
+    words = set("".join(single_file(sample.options.source[0]).blocks()).split())
     assert {
         word for q in read_benchmark(sample.options.benchmarks[0]).questions for word in q
     } <= words

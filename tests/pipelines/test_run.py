@@ -1,6 +1,7 @@
 import json
 import re
 
+import dagster as dg
 import pandas as pd
 import pytest
 
@@ -163,6 +164,9 @@ def test_sessions(empty):
     assert (
         result["metrics"]["hit_rate_10"] > 0.7 > 0.3 > result["metrics"]["popularity_hit_rate_10"]
     )
+    with empty.workspace.dagster() as instance:
+        [seen] = instance.fetch_observations(dg.AssetKey(["shop", "corpus"]), limit=1).records
+    assert seen.asset_observation.metadata["rows_used"].value == len(rows)
     assert "Item c1w" in empty.w2v("predict", "c1w1", "c1w2", "-k", 1)
 
 

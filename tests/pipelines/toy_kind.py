@@ -20,9 +20,8 @@ class Melodies(Kind):
     def read(self, source, settings, folder):
         with TokenWriter(folder / "read") as writer:
             for file in source.files:
-                with file.text() as lines:
-                    for line in lines:
-                        writer.write(np.append(writer.register(line.strip()), BREAK))
+                for line in "".join(file.blocks()).splitlines():
+                    writer.write(np.append(writer.register(line), BREAK))
         holdout = self.share_held_out(settings)
         prepared = split_tokens([writer.tokens], holdout, folder)
         return prepared.describe(Lexicon(kind="melodies", holdout=holdout))

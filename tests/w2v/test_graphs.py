@@ -8,8 +8,9 @@ from evaluation.metrics import flat_metrics
 from evaluation.tasks.scoring import evaluate
 from tests.corpora import encode, trained, write_lines
 from w2v.data.triples.graph import as_triples, triple_keys
-from w2v.data.triples.reading import read_triples
+from w2v.data.triples.reading import read_triples, triple_tables
 from w2v.data.vocabulary import Vocabulary
+from w2v.io.reading import Reading
 from w2v.io.sources import find_files
 from w2v.models.transe.corruption import corrupt, false_negative_share, head_probabilities
 from w2v.models.transe.model import TransE
@@ -24,7 +25,7 @@ MEMBERSHIP = [(f"person{n}", "in", f"club{n % 3}") for n in range(30)]
 )
 def test_triples_stay_strings(tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
-    assert read_triples(find_files(tmp_path)) == [("007", "is a", "NA")]
+    assert read_triples(find_files(tmp_path), triple_tables(Reading())) == [("007", "is a", "NA")]
 
 
 def graph(folder, train, test):

@@ -36,7 +36,14 @@ def test_log_uniform_noise():
 
 
 @pytest.mark.parametrize(
-    "text", ["nan 3\n007 1.5\n", "Weights\n\nword;weight\nNaN;3\n007;1,5\n", "nan,3\n007,1.5\nx,9"]
+    "text",
+    [
+        "nan 3\n007 1.5\n",
+        "Weights\n\nword;weight\nNaN;3\n007;1,5\n",
+        "nan,3\n007,1.5\nx,9",
+        "Count,note,Word\n3,a,nan\n1.5,,007\n",
+        "Wort;Gewicht\nnan;3\n007;1,5",
+    ],
 )
 def test_noise_weights_from_a_file(tmp_path, text):
     (tmp_path / "noise.csv").write_text(text)
@@ -45,9 +52,12 @@ def test_noise_weights_from_a_file(tmp_path, text):
     np.testing.assert_allclose(table.probabilities, [0.5, 0.25, 0.25])
 
 
-def test_a_negative_noise_weight_is_refused(tmp_path):
-    (tmp_path / "noise.txt").write_text("a 1\nb -1\n")
-    with pytest.raises(w2v.UserError, match="line 2"):
+@pytest.mark.parametrize(
+    ("text", "line"), [("a 1\nb -1\n", 2), ("a NaN\nb 1\n", 1), ("a,n/a\nb,1", 1)]
+)
+def test_a_bad_noise_weight_is_refused(tmp_path, text, line):
+    (tmp_path / "noise.txt").write_text(text)
+    with pytest.raises(w2v.UserError, match=f"line {line}"):
         noise_table(Vocabulary(["a", "b"], np.ones(2)), str(tmp_path / "noise.txt"), 0)
 
 

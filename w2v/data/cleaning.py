@@ -70,11 +70,6 @@ def _replaced(text: str, replacements: dict[str, str]) -> str:
     return text
 
 
-def guess_language(sample: str) -> str | None:
-    """Only the languages with a dotless i need telling apart; it is 5% of their letters."""
-    return "tr" if sample.count("ı") + sample.count("İ") > 0.005 * len(sample) else None
-
-
 def import_tokenizer(rules: Cleaning) -> Tokenizer | None:
     """Only for rules from the user. A model from a stranger must not choose code to run."""
     return import_function(rules.tokenizer, "tokenizer") if rules.tokenizer else None
@@ -90,6 +85,18 @@ class Cleaner:
     def splits_at_spaces(self) -> bool:
         """If so, each distinct run of non-spaces need be cleaned only once."""
         return not (self.rules.token_pattern or self.rules.tokenizer)
+
+    def for_language_of(self, sample: str) -> "Cleaner":
+        """Only the languages with a dotless i need telling apart; it is 5% of their letters."""
+        rules, dotless = self.rules, sample.count("ı") + sample.count("İ")
+        if (
+            rules.language
+            or rules.tokenized
+            or not rules.fold_case
+            or dotless <= 0.005 * len(sample)
+        ):
+            return self
+        return Cleaner(rules.changed(language="tr"), self.tokenizer)
 
     def tokens(self, text: str) -> list[str]:
         return list(filter(None, self.split(text)))

@@ -32,7 +32,7 @@ class Split(BaseModel):
     """
 
     rule: str = ""  # a digest of all that decides the order; empty if that is not known
-    boundary: list[float]  # compared like words in a dictionary
+    boundary: list[int | float]  # compared like words in a dictionary
 
     def excludes_held_out_of(self, later: "Split") -> bool:
         return bool(self.rule) and self.rule == later.rule and self.boundary <= later.boundary

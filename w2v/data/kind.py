@@ -22,7 +22,7 @@ from w2v.io.files import write_json
 from w2v.settings import Settings, Training, own_values
 
 if TYPE_CHECKING:
-    from w2v.io.sources import SourceFile  # fsspec is slow to import
+    from w2v.io.source_file import SourceFile  # fsspec is slow to import
 
 # By the name that a model stores. Each is imported when it is first needed.
 KINDS = {
@@ -131,7 +131,12 @@ class Kind(ABC):
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         """Whether `prepare` kept enough of the source, and a sentence on that."""
-        return True, "Nothing was left out."
+        from w2v.io.tables import describe  # its libraries are slow to import
+
+        lacking = any(
+            count for name, count in statistics.items() if name.startswith("rows_without")
+        )
+        return not lacking, describe(statistics)
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """A variant's values, with an architecture if they name none."""

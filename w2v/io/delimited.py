@@ -1,115 +1,155 @@
-"""Delimited tables as people save them. Every cell stays the string that it was."""
+"""Has DuckDB read a delimited table's body, with the quoting that suits the whole file."""
 
-import csv
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from w2v.errors import UserError
-from w2v.io.sources import SourceFile
+from w2v.io.source_file import LONGEST_LINE
 
-DELIMITERS = "\t;|,"  # on a tie the comma loses, since it is also a decimal mark
-SAMPLE_LINES = 300
-MOST_TITLE_ROWS = 20
-LONGEST_CELL = 1 << 26
-NO_DELIMITER = "\x1f"
-
-Row = tuple[int, list[str]]  # a line number and its cells
+MOST_COLUMNS = 5000
+QUOTED_CELL = r'"(?:[^"]|"")*"'
+_SPARE = 8  # columns, for empty cells at the end of a row
+_END = "\x02"  # DuckDB drops the rest of a file without a word if a quotation mark is left open
 
 
-@dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    quoted: bool
-    first_row: int  # titles come before it
+class Fit(NamedTuple):
+    """How well one way of quoting suits a file."""
 
-    def reader(self, lines: Iterable[str]) -> Any:
-        csv.field_size_limit(LONGEST_CELL)
-        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)
+    rows: int
+    ragged: int
+    stray_quotes: int = 0  # cells that no program which quotes would write
+    needless_quotes: int = 0  # quoted for no reason, in a column whose other text is not
 
 
-def plain_name(name: str) -> str:
-    """Column names match whatever their case and spacing."""
-    return "".join(name.replace("_", " ").split()).casefold()
+class Delimited:
+    """The lines of a table's body, copied as UTF-8 into the view `rows(line, c0, c1, ...)`."""
 
+    def __init__(
+        self,
+        database: Any,
+        name: str,
+        blocks: Iterable[str],
+        separator: str,
+        width: int,
+        folder: Path,
+    ) -> None:
+        if width > MOST_COLUMNS:
+            raise UserError(f"{name} has over {MOST_COLUMNS:,} columns. Save only those needed.")
+        self.database, self.name, self.separator, self.width = database, name, separator, width
+        self.file, self.escapes = folder / "table", set[str]()
+        with self.file.open("w", encoding="utf-8") as copy:
+            for block in blocks:
+                self.escapes |= {mark[0] for mark in ('"', '\\"') if mark in block}
+                # DuckDB would skip an empty line, and lose count.
+                copy.write(re.sub("(?m)^\n", " \n", block) if "\n\n" in f"\n{block}" else block)
+            copy.write(f"\n{_END}\n")
 
-def parse_number(cell: str) -> float | None:
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+    def open(self, quoted: bool | None, first_line: int) -> None:
+        """Quotation marks enclose cells unless the file reads better without."""
+        self.first_line = first_line
+        if not self.escapes or quoted is False:
+            return self._view("")
+        errors, fits = [], dict[str, Fit]()
+        for escape in [*sorted(self.escapes), *[""] * (quoted is None)]:
+            try:
+                fits[escape] = self._fit(escape)
+            except UserError as error:
+                errors.append(error)
+        plain = fits.pop("", None)
+        escape = min(fits, key=lambda escape: fits[escape].ragged, default="")
+        if not escape and (plain is None or plain.ragged):
+            raise errors[0]
+        if escape and plain and plain.ragged <= fits[escape].ragged:
+            swallows, tabs = plain.rows > fits[escape].rows, self.separator == "\t"
+            if swallows and self.width > 1 and not (tabs or plain.ragged < fits[escape].ragged):
+                raise UserError(
+                    f"In {self.name}, some lines may be whole rows or part of one quoted cell. "
+                    "Set `quoted` to false or to true."
+                )
+            untidy = plain.stray_quotes or (tabs and plain.needless_quotes)
+            if plain.ragged < fits[escape].ragged or (self.width > 1 if swallows else untidy):
+                escape = ""
+        self._view(escape)
 
+    def _view(self, escape: str) -> None:
+        self.escape, names = escape, [f"c{at}" for at in range(self.width + _SPARE)]
+        longest = min(4 * LONGEST_LINE, self.file.stat().st_size + 1024)
+        path, quote = str(self.file).replace("'", "''"), '"' * bool(escape)
+        self.database.execute(
+            f"""SET enable_progress_bar = false; CREATE OR REPLACE TEMP VIEW rows AS
+            SELECT row_number() OVER () + {self.first_line - 1} AS line, * FROM read_csv(
+                '{path}', auto_detect=false, header=false, parallel=false, new_line='\\n',
+                sep='{self.separator}', quote='{quote}', escape='{escape}',
+                columns={dict.fromkeys(names, "VARCHAR")}, null_padding=true, nullstr=chr(1),
+                max_line_size={longest}, buffer_size={longest + 1024})"""
+        )
 
-def filled_width(cells: list[str]) -> int:
-    return max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)
+    def _fit(self, escape: str) -> Fit:
+        self._view(escape)
+        cells = [f"trim(c{at})" for at in range(self.width)]
+        strays = [f"""({c} LIKE '%"%' AND NOT {c} SIMILAR TO '{QUOTED_CELL}')""" for c in cells]
+        needless = [
+            f"""bool_or({c} SIMILAR TO '"[^",]*"')
+            AND bool_or({c} NOT LIKE '"%' AND NOT {c} SIMILAR TO '[-+.\\de]*|NA|{_END}')"""
+            for c in cells
+        ]
+        quotes = "" if escape else f", count_if({' OR '.join(strays)}), {' OR '.join(needless)}"
+        ragged = (
+            f"({cells[-1]} IS NULL OR {self._beyond} != '') AND {self._whole} NOT IN ('', '{_END}')"
+        )
+        query = f"SELECT max_by(c0, line), count(*), count_if({ragged}) {quotes} FROM rows"
+        [[last, *counts]] = [row.values() for b in self._batches(query) for row in b.to_pylist()]
+        if last != _END:
+            raise self._unclosed(counts[0])
+        return Fit(*(count or 0 for count in counts))
 
+    @property
+    def _beyond(self) -> str:
+        return f"trim(concat({', '.join(f'c{self.width + at}' for at in range(_SPARE))}))"
 
-def _sample(lines: list[str], layout: Layout) -> list[list[str]] | None:
-    """None if the lines break the layout's rules of quoting."""
-    rows: list[list[str]] = []
-    try:
-        rows.extend(layout.reader(lines))
-    except csv.Error as error:
-        if "end of data" not in str(error) or len(lines) < SAMPLE_LINES:
-            return None
-    return rows
+    @property
+    def _whole(self) -> str:
+        return f"trim(concat({', '.join(f'c{at}' for at in range(self.width + _SPARE))}))"
 
+    def cells(self, positions: list[int]) -> Iterator[Any]:
+        """Arrow batches of `line`, `empty`, and these columns. A short row ends in empty cells."""
+        columns = ", ".join(
+            f"coalesce(c{at}, '') AS \"{place}\"" for place, at in enumerate(positions)
+        )
+        query = f"""SELECT line, {self._whole} = '' AS empty, {columns},
+            c0 = '{_END}' AS last, {self._beyond} != '' AS long FROM rows"""
+        rows = 0
+        for batch in self._batches(query):
+            if (long := batch.filter(batch["long"])).num_rows:
+                raise self._too_long(long["line"][0].as_py())
+            rows, ended = rows + len(batch), batch["last"][-1].as_py()
+            yield batch.drop_columns(["last", "long"]).slice(0, len(batch) - ended)
+        if not rows or not ended:
+            raise self._unclosed(rows)
 
-def _fit(lines: list[str], delimiter: str, wanted: set[str]) -> tuple[float, Layout]:
-    """The layout with this delimiter, and the share of rows that agree with it."""
-    rows = _sample(lines, Layout(delimiter, True, 0))
-    # Tab-separated files seldom quote, and their text may well start with a quotation mark.
-    quoted = rows is not None and (delimiter != "\t" or any('"' in line for line in lines))
-    rows = rows or _sample(lines, Layout(delimiter, False, 0)) or []
-    widths = Counter(len(row) for row in rows if filled_width(row))
-    width = max(widths, key=lambda width: (widths[width], width), default=0)
-    filled = max((filled_width(row) for row in rows if len(row) == width), default=0)
-    top = list(enumerate(rows[:MOST_TITLE_ROWS]))
-    named = [at for at, row in top if wanted and wanted <= {plain_name(cell) for cell in row}]
-    full = [at for at, row in top if len(row) >= filled and filled_width(row) >= filled]
-    first = (named or full or [0])[0]
-    below = [len(row) for row in rows[first:] if filled_width(row)]
-    prose = first > 0 and not named and all(cell[:1] == " " for cell in rows[first][1:])
-    agreement = 0.0 if width < 2 or prose else below.count(width) / len(below)
-    # Of two consistent readings, the one that skips less and keeps to the quoting wins.
-    doubt = 0.001 * first + 0.01 * (not quoted and delimiter != "\t")
-    return agreement - doubt, Layout(delimiter, quoted or delimiter != "\t", first)
+    def _batches(self, query: str) -> Iterator[Any]:
+        import duckdb
 
-
-def find_layout(lines: list[str], wanted: Sequence[str] = ()) -> Layout:
-    """`wanted` are columns known to be in the header, which helps to tell it from a title."""
-    names = {plain_name(name) for name in wanted}
-    fits = [_fit(lines, delimiter, names) for delimiter in DELIMITERS]
-    agreement, layout = max(fits, key=lambda fit: fit[0])
-    if agreement > 0.6:
-        return layout
-    single = _fit(lines, NO_DELIMITER, names)[1]
-    quoted = _sample(lines, single) is not None
-    return Layout(NO_DELIMITER, quoted, single.first_row)
-
-
-def file_layout(file: SourceFile, encoding: str, wanted: Sequence[str] = ()) -> Layout:
-    with file.text(encoding, newline="") as text:
-        lines = list(islice(iter(lambda: text.readline(LONGEST_CELL), ""), SAMPLE_LINES))
-    if any("\0" in line for line in lines):
-        raise file.not_text(encoding)
-    return find_layout(lines, wanted)
-
-
-def delimited_rows(file: SourceFile, encoding: str, layout: Layout) -> Iterator[Row]:
-    """The rows from the header on, without empty ones."""
-    with file.text(encoding, newline="") as text:
-        reader = layout.reader(text)
         try:
-            for cells in islice(reader, layout.first_row, None):
-                if any(map(str.strip, cells)):
-                    yield reader.line_num, cells
-        except csv.Error as error:
-            raise UserError(
-                f"{file.name}, line {reader.line_num}: {error}. Check the quotation marks there."
-            ) from None
+            yield from filter(len, self.database.sql(query).to_arrow_reader(1 << 14))
+        except (duckdb.Error, OSError) as error:
+            line = int(found[1]) if (found := re.search(r"Line: (\d+)", str(error))) else 1
+            if "Expected Number of Columns" in str(error):
+                raise self._too_long(self.first_line + line - 1) from None
+            if found or "line size" in str(error):
+                raise self._unclosed(line - 1) from None
+            raise
+
+    def _too_long(self, line: int) -> UserError:
+        return UserError(
+            f"{self.name}, line {line}, has more cells than the {self.width} columns. "
+            "Put quotation marks around cells that contain the separator, or set `separator`."
+        )
+
+    def _unclosed(self, rows: int) -> UserError:
+        return UserError(
+            f"{self.name}: a quoted cell near line {self.first_line + rows} does not end. "
+            "Mend its quotation marks, or if they are only text, set `quoted: false`."
+        )

@@ -9,13 +9,26 @@ from w2v.settings import Settings
 
 
 class Reading(Settings):
-    """A file's encoding and format."""
+    """A file's encoding and format, and what decides where a table could be read in two ways."""
 
     encoding: str = Field(default="utf-8", description="The files' text encoding.")
     format: Literal["auto", "text", "csv", "jsonl", "parquet"] = Field(
         default="auto", description="By default a file's name tells its format."
     )
     column: str | None = Field(default=None, description="The text column of a table.")
+    separator: Literal["\t", ";", "|", ",", " "] | None = Field(
+        default=None, description="Between the cells of a table."
+    )
+    quoted: bool | None = Field(default=None, description="Whether quotation marks enclose cells.")
+    header: bool | None = Field(default=None, description="Whether a table starts with names.")
+    most_left_out: float = Field(
+        default=0.3, ge=0, le=1, description="The share of a table's rows that may lack a value."
+    )
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _by_name(cls, value: str | None) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(str(value), value)
 
     @field_validator("encoding")
     @classmethod

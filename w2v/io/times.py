@@ -1,75 +1,107 @@
-"""Reads a column of times as people write them, and refuses to guess between day and month."""
+"""Orders a column of times as people write them, exactly, and never guesses between two orders."""
 
-from itertools import product
 from typing import Any
 
 from w2v.errors import UserError
 
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_NAMED_MONTHS = ["%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d"]
-_DATES = {
-    "day first": ["%d %m %y", "%d %m %Y"],
-    "month first": ["%m %d %y", "%m %d %Y"],
-    "named months": _NAMED_MONTHS,
+_MACROS = r"""
+CREATE OR REPLACE MACRO exact(x) AS try_cast(x AS DECIMAL(38, 18));
+-- A timestamp has microseconds, so any further digits come from the text.
+CREATE OR REPLACE MACRO seconds(moment, text) AS epoch_us(moment)::DECIMAL(20) * 0.000001
+    + ('0.000000' || regexp_extract(text, ':\d\d[.,]\d{6}(\d*)', 1))::DECIMAL(38, 18);
+CREATE OR REPLACE MACRO plain_clock(clock) AS upper(replace(regexp_replace(regexp_replace(
+    if(clock = '', '0:00', clock), '\s*[ap]\.?m\.?', ''), '\s*(?:gmt|utc)?\s*([-+]\d)', '\1'),
+    ',', '.'));
+CREATE OR REPLACE MACRO on_clock(date, clock) AS seconds(
+    try_cast(date || ' ' || plain_clock(clock) AS TIMESTAMPTZ), clock) + 43200 * (
+    regexp_matches(clock, '^(0?\d|1[01]):[\d:.,]+\s*p\.?m')::INT
+    - regexp_matches(clock, '^12:[\d:.,]+\s*a\.?m')::INT);
+CREATE OR REPLACE MACRO month_of(m) AS coalesce(list_position(
+    string_split('jan feb mar apr may jun jul aug sep oct nov dec', ' '), left(m, 3))::TEXT, m);
+CREATE OR REPLACE MACRO dated(y, m, d, clock) AS if(
+    y || ' ' || d SIMILAR TO '(\d\d|[12]\d{3}) \d\d?', on_clock(
+    concat(if(len(y) = 4, '', if(y < '69', '20', '19')), y, '-', month_of(m), '-', d), clock),
+    NULL);
+CREATE OR REPLACE MACRO packed(text, size, form) AS if(len(text) IN (size - 1, size)
+    AND year(try_strptime(lpad(text, size, '0'), form)) BETWEEN 1950 AND 2100,
+    exact(epoch(try_strptime(lpad(text, size, '0'), form))), NULL);
+CREATE OR REPLACE MACRO parts(text) AS regexp_extract(lower(text),
+    '^(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*[, ]+)?(\w+?)(?:st|nd|rd|th)?[-/., ]+'
+    '(\w+?)(?:st|nd|rd|th)?[-/., ]+(\d+)\.?[t,\s]*(.*)$', ['a', 'b', 'c', 'clock']);
+"""
+_YEAR_FIRST = "if(len(p.a) = 4, dated(p.a, p.b, p.c, p.clock), NULL)"
+_NUMBERS = {
+    "numbers": "exact(time)",
+    "decimal commas": r"if(time SIMILAR TO '-?\d+(,\d+)?', exact(replace(time, ',', '.')), NULL)",
+    "thousands": r"exact(regexp_replace(time, ',(\d{3})\b', '\1', 'g'))",
 }
-# Whatever stands between the parts of a date becomes one space.
-_SPACED = r"""regexp_replace(regexp_replace(regexp_replace(time,
-    '^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)', '\1 \2 \3'),
-    '^(\w+ \w+ \d+)[T, ]+', '\1 '), '\s+', ' ', 'g')"""
-_YEAR_FIRST = r"regexp_replace(time, '^(\d{4})[./](\d+)[./]', '\1-\2-')"
+# Each gives `time` as a number, or NULL.
+_READINGS = _NUMBERS | {
+    "year first": _YEAR_FIRST,
+    "times of day": "on_clock('1970-1-1', lower(time))",
+    "day first": f"coalesce({_YEAR_FIRST}, dated(p.c, p.b, p.a, p.clock))",
+    "month first": f"coalesce({_YEAR_FIRST}, dated(p.c, p.a, p.b, p.clock))",
+    "a short year first": "if(p.b < 'a', dated(p.a, p.b, p.c, p.clock), NULL)",
+    **{form: f"packed(time, 8, '{form}')" for form in ("%d%m%Y", "%m%d%Y")},
+    **{form: f"packed(time, 6, '{form}')" for form in ("%d%m%y", "%m%d%y")},
+}
+# Where the first fits every time, the others could only repeat it.
+_REPEATS = {
+    "numbers": ("decimal commas", "thousands"),
+    "year first": ("day first", "month first", "a short year first"),
+}
+SAMPLE = 2000
 
 
-def _readings() -> dict[str, tuple[str, list[Any]]]:
-    """SQL that gives `time` as a number or NULL, with its parameters."""
-    iso = f"epoch(try_cast({_YEAR_FIRST} AS TIMESTAMPTZ))"
-    readings: dict[str, tuple[str, list[Any]]] = {
-        "numbers": ("try_cast(replace(time, ',', '.') AS DOUBLE)", []),
-        "year first": (rf"CASE WHEN regexp_matches(time, '^\d{{4}}\D') THEN {iso} END", []),
-    }
-    for name, dates in _DATES.items():
-        formats = [date + clock for date, clock in product(dates, _CLOCKS)]
-        either = f"coalesce({readings['year first'][0]}, epoch(try_strptime({_SPACED}, ?)))"
-        readings[name] = (either, [formats])
-    return readings
+def create_moments(database: Any, column: str, time_format: str | None) -> None:
+    """Makes the table `COLUMN_moments(time, moment)` from that column of `events`.
 
-
-def create_moments(database: Any, time_format: str | None) -> None:
-    """From the column `events.time`, make the table `moments(time, moment)`."""
+    Every reading that fits all the times must put them in the same order.
+    """
     import duckdb
 
-    database.execute("CREATE TABLE times AS SELECT DISTINCT time FROM events")
-    readings = (
-        {"given": ("epoch(try_strptime(time, ?))", [time_format])} if time_format else _readings()
+    database.execute(_MACROS)
+    database.execute(
+        f"""CREATE OR REPLACE TABLE distinct_times AS SELECT DISTINCT {column} AS time FROM events;
+        CREATE OR REPLACE VIEW times AS SELECT time, parts(time) AS p FROM distinct_times;"""
     )
-    failures, fitting = [], []
-    for name, (moment, parameters) in readings.items():
-        query = f"SELECT count(*), min(time) FROM times WHERE {moment} IS NULL"
-        try:
-            failures.append(database.execute(query, parameters).fetchone())
-        except duckdb.InvalidInputException as error:
-            raise UserError(f"`time_format` cannot be {time_format!r}: {error}") from None
-        if failures[-1][0] == 0:
-            fitting.append(name)
-            if name != "day first":
+    readings = _READINGS
+    if time_format in _NUMBERS:
+        readings = {time_format: _READINGS[time_format]}
+    elif time_format:
+        form = time_format.replace("'", "''")
+        readings = {time_format: f"seconds(try_strptime(time, '{form}'), time)"}
+    failures, fitting = [], list[str]()
+    for name, moment in readings.items():
+        if any(name in _REPEATS.get(earlier, ()) for earlier in fitting):
+            continue
+        query = f"SELECT count(*), min(time) FROM (FROM times LIMIT ?) WHERE {moment} IS NULL"
+        for rows in (SAMPLE, 1 << 62):  # most readings fail on a few
+            try:
+                [failure] = database.execute(query, [rows]).fetchall()
+            except (duckdb.InvalidInputException, duckdb.BinderException) as error:
+                raise UserError(f"`time_format` cannot be {time_format!r}: {error}") from None
+            if failure[0]:
+                failures.append((-rows, *failure))
                 break
+        else:
+            fitting.append(name)
     if not fitting:
         raise UserError(
-            f"Cannot read the time {min(failures)[1]!r}. Mend it, or set `time_format` under "
+            f"Cannot read the time {min(failures)[2]!r}. Mend it, or set `time_format` under "
             "`sessions`, such as '%d/%m/%Y %H:%M'."
         )
-    if fitting == ["day first", "month first"]:
-        _refuse_if_ambiguous(database, readings["day first"], readings["month first"])
-    moment, parameters = readings[fitting[0]]
     database.execute(
-        f"CREATE TABLE moments AS SELECT time, {moment} AS moment FROM times", parameters
+        f"CREATE TABLE {column}_moments AS SELECT time, {readings[fitting[0]]} AS moment FROM times"
     )
-
-
-def _refuse_if_ambiguous(database: Any, *readings: tuple[str, list[Any]]) -> None:
-    (one, first), (other, second) = readings
-    query = f"SELECT min(time) FROM times WHERE {one} != {other}"
-    if example := database.execute(query, first + second).fetchone()[0]:
-        raise UserError(
-            f"In times such as {example!r} the day and the month are ambiguous. "
-            "Set `time_format` under `sessions`, such as '%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'."
+    for other in fitting[1:]:
+        first, second = (f"dense_rank() OVER (ORDER BY {m})" for m in ("moment", readings[other]))
+        query = (
+            f"SELECT time FROM times JOIN {column}_moments USING (time) QUALIFY {first} != {second}"
         )
+        for (example,) in database.execute(f"{query} ORDER BY time LIMIT 1").fetchall():
+            raise UserError(
+                f"Times such as {example!r} are ambiguous: they can be read as {fitting[0]} or as "
+                f"{other}, in different orders. Set `time_format` under `sessions`, such as "
+                "'%d/%m/%Y %H:%M', or to `numbers`, `thousands` or `decimal commas`."
+            )

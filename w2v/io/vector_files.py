@@ -30,7 +30,7 @@ def read_vectors(path: str | os.PathLike[str]) -> tuple[list[str], Array]:
 
     file = single_file(path)
     vectors: dict[str, Array] = {}
-    with file.binary() as stream:
+    with file.binary() as stream, np.errstate(over="ignore"):
         try:
             for word, vector in _entries(BufferedReader(stream)):  # type: ignore[arg-type]
                 # word2vec.c cuts long words in the middle of a character.

@@ -1,7 +1,6 @@
 """The distribution that negatives are drawn from, as an alias table."""
 
 from dataclasses import dataclass
-from itertools import dropwhile
 from typing import Self
 
 import numpy as np
@@ -10,12 +9,11 @@ from w2v.arrays import Array
 from w2v.data.cleaning import Cleaner
 from w2v.data.vocabulary import Vocabulary
 from w2v.errors import UserError
-from w2v.io.delimited import parse_number
-from w2v.io.lists import list_rows, malformed
-from w2v.io.sources import single_file
 
 NAMED_NOISE = ("unigram", "log_uniform")
 MOST_WEIGHTS = 20_000_000
+_WORDS, _WEIGHTS = {"word", "token", "item"}, {"weight", "count", "frequency", "probability"}
+_NO_NUMBER = {"nan", "na", "n/a", "null", "none", "inf", "-inf", "-", "?"}
 
 
 @dataclass(frozen=True)
@@ -58,18 +56,34 @@ def noise_table(vocabulary: Vocabulary, noise: str, exponent: float) -> NoiseTab
 
 def _read_weights(path: str, vocabulary: Vocabulary) -> Array:
     """Rows of word and weight. A word that is not listed gets the smallest listed weight."""
+    from w2v.io.layout import first_row, plain_name  # their libraries are slow to import
+    from w2v.io.sources import single_file
+    from w2v.io.tables import Tables, is_number, numbers
+
     file = single_file(path, f"`noise` is {', '.join(NAMED_NOISE)} or a file of words and weights.")
-    cleaner = Cleaner(vocabulary.lexicon.cleaning)
-    weights = np.zeros(len(vocabulary))
-    # Rows with no number at the top are a title or a header.
-    rows = dropwhile(lambda row: parse_number(row[1][-1]) is None, list_rows(file, MOST_WEIGHTS))
-    for line, cells in rows:
-        weight = parse_number(cells[1]) if len(cells) == 2 else None
-        if weight is None or weight <= 0:
-            raise malformed(file, (line, cells), "a word and a weight above zero")
-        index = vocabulary.index.get(cells[0], vocabulary.index.get(cleaner.normalise(cells[0])))
-        if index is not None:
-            weights[index] += weight
+    cleaner, weights = Cleaner(vocabulary.lexicon.cleaning), np.zeros(len(vocabulary))
+
+    def header(rows: list[list[str]]) -> int | None:
+        """The last row above the first number, or the first weight that is missing."""
+        first = first_row(lambda cells: any(is_number(c) or c in _NO_NUMBER for c in cells[1:]))
+        named = first_row(lambda cells: _WORDS & {*cells} and _WEIGHTS & {*cells})(rows)
+        above = (at for at in range(first(rows) or 0) if any(rows[at][1:]))
+        return max(above, default=None) if named is None else named
+
+    for table in Tables(find_header=header, is_list=True).of([file]):
+        names, rows = list(map(plain_name, table.names)), list(table.rows(MOST_WEIGHTS))
+        found = [[at for at, n in enumerate(names) if n in known] for known in (_WORDS, _WEIGHTS)]
+        if all(len(columns) == 1 for columns in found):
+            rows = [
+                (line, [c for [at] in found for c in cells[at : at + 1]]) for line, cells in rows
+            ]
+        for row, weight in zip(rows, numbers(["".join(c[1:]) for _, c in rows]), strict=True):
+            if len(row[1]) != 2 or weight is None or weight <= 0:
+                raise table.malformed(row, "a word and then a weight above zero")
+            word = row[1][0]
+            index = vocabulary.index.get(word, vocabulary.index.get(cleaner.normalise(word)))
+            if index is not None:
+                weights[index] += weight
     if not weights.any():
         raise UserError(f"{file.name} lists no word of the vocabulary. Put words first in a row.")
     return np.where(weights > 0, weights, weights[weights > 0].min())

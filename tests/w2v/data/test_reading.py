@@ -14,12 +14,12 @@ from pathlib import Path
 import fsspec
 import pandas as pd
 import pytest
-import zstandard
 
 import w2v
 from tests.corpora import prepare
 from w2v.data.text import reading as text
 from w2v.io.addresses import redact
+from w2v.io.source_file import zstd
 from w2v.io.sources import find_files
 
 LINES = [
@@ -54,7 +54,7 @@ FILES = {
     "a.txt.GZ": gzip.compress(PROSE),
     "a.bz2": bz2.compress(PROSE),
     "a.xz": lzma.compress(PROSE),
-    "a.zst": zstandard.compress(PROSE[:50]) + zstandard.compress(PROSE[50:]),
+    "a.zst": zstd.compress(PROSE[:50]) + zstd.compress(PROSE[50:]),
     "a.zip": zipped(**{"1.txt": LINES[0], "2.csv": FRAME[1:].to_csv()}),
     "a.csv": FRAME.to_csv().encode(),
     "a.CSV.gz": gzip.compress(FRAME.to_csv(sep=";", index=False).encode()),
@@ -83,7 +83,11 @@ def test_every_format_gives_the_same_tokens(tmp_path, name):
         ("two.csv", FRAME.assign(title=LINES).to_csv(index=False).encode(), "id, Body, day, title"),
         ("table.txt", FRAME.to_csv(index=False).encode(), "looks like a table"),
         ("lines.txt", FRAME.to_json(orient="records", lines=True).encode(), "looks like a table"),
-        ("ragged.csv", FRAME.to_csv(index=False).encode() + b"9,one, two,x\n", "line 11: 4 cells"),
+        (
+            "ragged.csv",
+            FRAME.to_csv(index=False).encode() + b"9,one, two,x\n",
+            "line 11, has more cells",
+        ),
         ("array.json", json.dumps([{"text": "a"}]).encode(), "JSON Lines"),
         ("fake.parquet", PROSE, "not whole Parquet"),
     ],
@@ -111,7 +115,7 @@ def test_folders_and_globs_skip_hidden_files_and_workspaces(tmp_path):
         "home/f.txt",
     ):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
+        (root / name).write_text("a")
     for source in (root, root / "**" / "*.txt"):
         assert [Path(file.name).name for file in find_files(source)] == ["a.txt", "c.txt"]
     with pytest.raises(w2v.UserError, match="no file at"):

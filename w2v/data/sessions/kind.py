@@ -12,7 +12,7 @@ from w2v.data.corpus import Corpus, Prepared
 from w2v.data.ids import BREAK
 from w2v.data.kind import Kind, Scorer, Source, by_frequency
 from w2v.data.questions import Questions, histories
-from w2v.data.sessions.settings import EventColumns, SessionSettings
+from w2v.data.sessions.settings import SessionSettings
 from w2v.errors import UserError
 from w2v.settings import Training
 
@@ -31,19 +31,13 @@ class Sessions(Kind):
         from w2v.data.sessions.reading import prepare_sessions  # its libraries are slow to import
 
         if source.rows is not None:
-            raise UserError("`sessions` has no effect on token lists. Remove it.")
+            raise UserError(
+                "`sessions` has no effect on token lists. Remove it, or pass a DataFrame."
+            )
         return prepare_sessions(source.files, settings, self.share_held_out(settings), folder)
 
     def min_count(self, prepared: Prepared, settings: SessionSettings) -> int:
         return settings.min_count or 2
-
-    def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
-        lost = sum(statistics.get(f"rows_without_{role}", 0) for role in EventColumns.model_fields)
-        events = statistics["events"]
-        return (
-            not lost,
-            f"{lost:,} rows lack a session, an item or a time, and {events:,} were read.",
-        )
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
         named = values.keys() & TUNED_VARIANT.keys()

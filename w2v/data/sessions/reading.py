@@ -1,39 +1,42 @@
 """An event table, of any size, as sequences of items."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from w2v.data.corpus import Prepared
 from w2v.data.ids import BREAK
-from w2v.data.sessions.settings import EventColumns, SessionSettings
+from w2v.data.sessions.settings import SessionSettings
 from w2v.data.splitting import part_writers
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.database import spilling_database
-from w2v.io.reading import Reading
-from w2v.io.sources import SourceFile
-from w2v.io.tables import open_table
+from w2v.io.source_file import SourceFile
+from w2v.io.tables import Tables
 from w2v.io.times import create_moments
 
 BATCH_ROWS = 1 << 16
 
-# Each query numbers the sessions, and gives the place of their part in `PARTS`.
+# What exports write where there is no value. An item's id is never taken for one.
+NO_VALUE = ("", "null", "\\n", "nan", "nat", "na", "n/a", "#n/a", "<na>", "none", "undefined")
+
 # The latest sessions are held out. A hash deals them to validation and test, so that corrections
 # are fitted on sessions like the newest. Events at the same time keep the order of the files.
+_STARTS = """
+    CREATE TABLE starts AS
+    SELECT session, start, number, number > ceil((1 - $share) * count(*) OVER ()) AS held FROM (
+        SELECT session, min(moment) AS start,
+            row_number() OVER (ORDER BY start, min(place)) AS number
+        FROM timed GROUP BY session)
+"""
+# Each of these two numbers the sessions, and gives the place of their part in `PARTS`.
 _ORDERED = """
-    WITH timed AS (SELECT session, item, place, moment FROM events JOIN moments USING (time)),
-    starts AS (SELECT session, min(moment) AS start, min(place) AS first FROM timed GROUP BY ALL),
-    ranked AS (SELECT session, row_number() OVER (ORDER BY start, first) AS number FROM starts)
-    SELECT number, item, (number > ceil((1 - $share) * (SELECT count(*) FROM starts)))::INT
-        * (1 + md5_number_upper(session) % 2)::INT AS part
-    FROM timed JOIN ranked USING (session) ORDER BY number, moment, place
+    SELECT number, item, held::INT * (1 + md5_number_upper(session) % 2)::INT AS part
+    FROM timed JOIN starts USING (session) ORDER BY number, moment, place
 """
 # A basket's part, and its order, come from hashes, so that they stay as the table grows.
 _UNORDERED = """
@@ -42,16 +45,9 @@ _UNORDERED = """
     FROM (SELECT DISTINCT session, item FROM events) ORDER BY number, md5(session || item)
 """
 # When the last training session starts, and how many of them start then.
-_BOUNDARY = """
-    WITH starts AS (
-        SELECT min(moment) AS start FROM events JOIN moments USING (time) GROUP BY session
-    ),
-    training AS (
-        FROM starts
-        QUALIFY row_number() OVER (ORDER BY start) <= ceil((1 - $share) * count(*) OVER ())
-    )
-    SELECT start::DOUBLE, count(*) FROM training GROUP BY start ORDER BY start DESC LIMIT 1
-"""
+_BOUNDARY = (
+    "SELECT start, count(*) FROM starts WHERE NOT held GROUP BY ALL ORDER BY start DESC LIMIT 1"
+)
 _LABELS = """
     SELECT item, first(label ORDER BY uses DESC, label)
     FROM (SELECT item, label, count(*) AS uses FROM events WHERE label != '' GROUP BY ALL)
@@ -63,44 +59,48 @@ def prepare_sessions(
     files: Sequence[SourceFile], settings: SessionSettings, share: float, folder: Path
 ) -> Prepared:
     columns = settings.sessions
+    times = [columns.time] if isinstance(columns.time, str) else columns.time or []
+    clocks = {f"time_{at + 1}" if at else "time": name for at, name in enumerate(times)}
+    names = columns.model_dump(include={"session", "item", "label"}, exclude_none=True) | clocks
+    missing = {"session": NO_VALUE, "item": [""]} | dict.fromkeys(clocks, NO_VALUE)
+    tables, events, boundary = Tables(settings, list(names.values())), 0, None
     folder.mkdir(parents=True, exist_ok=True)
-    tally: Counter[str] = Counter()
     with spilling_database(folder) as database:
-        for batch in _event_batches(files, settings, columns, tally):
-            database.register("batch", batch)
-            database.execute("CREATE TABLE IF NOT EXISTS events AS FROM batch LIMIT 0")
-            database.execute("INSERT INTO events FROM batch")
-        if not tally["events"]:
+        database.execute(
+            f"CREATE TABLE events ({', '.join(f'{n} TEXT' for n in names)}, place BIGINT)"
+        )
+        for table in tables.of(files):
+            positions = {role: table.position(name) for role, name in names.items()}
+            for batch in table.batches(positions, missing):
+                places = pa.array(np.arange(events, events := events + len(batch)))
+                database.register(
+                    "batch", batch.drop_columns("line").append_column("place", places)
+                )
+                database.execute("INSERT INTO events FROM batch")
+        if not events:
             raise UserError("The source has no row with a value in each column under `sessions`.")
-        boundary = None
-        if columns.time:
-            create_moments(database, columns.time_format)
-            boundary = list(database.execute(_BOUNDARY, {"share": share}).fetchall()[0])
         labels = dict(database.execute(_LABELS).fetchall()) if columns.label else {}
-        events = database.sql(_ORDERED if columns.time else _UNORDERED, params={"share": share})
-        _write_sessions(events.to_arrow_reader(BATCH_ROWS), folder)
-    lexicon = Lexicon(kind="sessions" if columns.time else "baskets", holdout=share, labels=labels)
-    return Prepared(folder).describe(lexicon, boundary, **tally)
+        if clocks:
+            boundary = _order_in_time(database, list(clocks), columns.time_format, share)
+        rows = (
+            database.sql(_ORDERED) if clocks else database.sql(_UNORDERED, params={"share": share})
+        )
+        _write_sessions(rows.to_arrow_reader(BATCH_ROWS), folder)
+    lexicon = Lexicon(kind="sessions" if clocks else "baskets", holdout=share, labels=labels)
+    return Prepared(folder).describe(lexicon, boundary, **tables.tally)
 
 
-def _event_batches(
-    files: Sequence[SourceFile], settings: Reading, columns: EventColumns, tally: Counter[str]
-) -> Iterator[pa.Table]:
-    """Rows that lack a session, an item or a time are counted and left out."""
-    names = columns.model_dump(exclude={"time_format"}, exclude_none=True)
-    for part in (part for file in files for part in file.parts()):
-        table = open_table(part, settings, list(names.values()))
-        rows = table.rows([table.position(name) for name in names.values()])
-        while batch := list(islice(rows, BATCH_ROWS)):
-            cells = zip(names, zip(*batch, strict=True), strict=True)
-            events = pa.table({role: pc.utf8_trim_whitespace(pa.array(c)) for role, c in cells})
-            for role in (role for role in names if role != "label"):
-                whole = events.filter(pc.not_equal(events[role], ""))
-                tally[f"rows_without_{role}"] += len(events) - len(whole)
-                events = whole
-            places = tally["events"] + np.arange(len(events))
-            tally["events"] += len(events)
-            yield events.append_column("place", pa.array(places))
+def _order_in_time(database: Any, clocks: list[str], form: str | None, share: float) -> list[float]:
+    """Later columns order what the first leaves equal. Returns the boundary of the split."""
+    for at, clock in enumerate(clocks):
+        create_moments(database, clock, None if at else form)
+    moments = ", ".join(f"{clock} := {clock}_moments.moment" for clock in clocks)
+    joins = " ".join(f"JOIN {c}_moments ON events.{c} = {c}_moments.time" for c in clocks)
+    chosen = f"session, item, place, struct_pack({moments}) AS moment"
+    database.execute(f"CREATE VIEW timed AS SELECT {chosen} FROM events {joins}")
+    database.execute(_STARTS, {"share": share})
+    [(start, sessions)] = database.execute(_BOUNDARY).fetchall()
+    return [*(int(Fraction(moment) * 10**18) for moment in start.values()), sessions]
 
 
 def _write_sessions(batches: Any, folder: Path) -> None:

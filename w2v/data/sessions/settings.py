@@ -14,8 +14,8 @@ class EventColumns(Settings):
 
     session: str
     item: str
-    time: str | None = Field(
-        default=None, description="Without it, sessions are unordered baskets."
+    time: str | list[str] | None = Field(
+        default=None, description="A column, or several. Without it, sessions are baskets."
     )
     time_format: str | None = Field(
         default=None, description="A strptime format, such as %d/%m/%Y."
@@ -34,5 +34,5 @@ class SessionSettings(Reading, SequenceSettings):
 
     @model_validator(mode="after")
     def _all_take_effect(self) -> Self:
-        self.refuse(["column"], "on sessions")
+        self.refuse(["column", "header"], "on sessions")
         return self

@@ -20,7 +20,8 @@ class Text(Kind):
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         kept = statistics["characters_kept"]
-        text = f"Cleaning kept {kept:.0%} of the characters other than spaces."
+        whole, rows = super().check_reading(statistics) if "rows_used" in statistics else (True, "")
+        text = f"{rows} Cleaning kept {kept:.0%} of the characters other than spaces.".lstrip()
         if repeats := statistics["repeated_tokens_dropped"]:
             text += f" Repeated lines with {repeats:,} tokens were dropped."
-        return kept >= LEAST_CHARACTERS_KEPT, text
+        return whole and kept >= LEAST_CHARACTERS_KEPT, text

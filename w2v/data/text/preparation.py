@@ -1,6 +1,7 @@
 """From files or token lists to the three parts of a text."""
 
 import shutil
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from w2v.data.corpus import PARTS, Prepared
 from w2v.data.kind import Kind, Source
 from w2v.data.splitting import split_tokens
 from w2v.data.text.phrases import find_phrases, join_phrases
-from w2v.data.text.rules import complete_rules, with_stop_words
+from w2v.data.text.rules import with_stop_words
 from w2v.data.text.settings import TextSettings
 from w2v.data.text.tokenising import tokenise_file, tokenise_lists
 from w2v.data.tokens import Tokens
@@ -32,10 +33,13 @@ def prepare_text(kind: Kind, source: Source, settings: TextSettings, folder: Pat
     repeated = read - sum(prepared.part(part).total for part in PARTS)
     threshold, min_count = settings.phrase_threshold, kind.min_count(prepared, settings)
     phrases = _join_phrases(prepared, threshold, min_count) if settings.phrases else []
-    characters = sum(stream.notes.get("characters", 0) for stream in streams)
-    kept = sum(stream.notes.get("kept_characters", 0) for stream in streams)
+    notes = sum((Counter(stream.notes) for stream in streams), Counter[str]())
+    characters, kept = (notes.pop(name, 0) for name in ("characters", "kept_characters"))
+    if 2 * notes.pop("turkish_characters", 0) > characters:  # queries follow most of the text
+        rules = rules.changed(language="tr")
     return prepared.describe(
         Lexicon(cleaning=rules, holdout=holdout, phrases=phrases),
+        **notes,
         characters_kept=min(1, kept / characters) if characters else 1,
         repeated_tokens_dropped=repeated,
         phrases=len(phrases),
@@ -54,7 +58,7 @@ def _tokenise(
         )
         rules = with_stop_words(as_they_are.cleaning)
         return rules, [tokenise_lists(source.rows, Cleaner(rules), folder)]
-    rules = complete_rules(settings, source.files)
+    rules = with_stop_words(settings.cleaning)
     cleaner = Cleaner(rules, source.tokenizer or import_tokenizer(rules))
     how = [settings.model_dump(include=set(Reading.model_fields)), rules]
     return rules, [

@@ -1,11 +1,7 @@
 """Completes a user's cleaning rules, so that they stand without any other file."""
 
-from collections.abc import Sequence
-
-from w2v.data.cleaning import Cleaning, guess_language
-from w2v.data.text.reading import first_text
-from w2v.data.text.settings import TextSettings
-from w2v.io.sources import SourceFile, single_file
+from w2v.data.cleaning import Cleaning
+from w2v.io.sources import single_file
 
 ENGLISH_STOP_WORDS = """
     a an the this that these those each every some any no all both other such
@@ -15,7 +11,6 @@ ENGLISH_STOP_WORDS = """
     of in on at to for from by with about as into onto over under between through during
     and or but nor if because while than so then not also too very there here when where how
 """
-SAMPLE_FILES = 5
 
 
 def with_stop_words(rules: Cleaning) -> Cleaning:
@@ -24,13 +19,4 @@ def with_stop_words(rules: Cleaning) -> Cleaning:
     if rules.stop_words == "english":
         return rules.changed(stop_words=ENGLISH_STOP_WORDS.split())
     file = single_file(rules.stop_words, "`stop_words` is a list, a file or `english`.")
-    with file.text() as text:
-        return rules.changed(stop_words=text.read().replace(",", " ").split())
-
-
-def complete_rules(settings: TextSettings, files: Sequence[SourceFile]) -> Cleaning:
-    rules = with_stop_words(settings.cleaning)
-    if rules.language or rules.tokenized or not rules.fold_case:
-        return rules
-    sample = "".join(first_text(file, settings) for file in files[:SAMPLE_FILES])
-    return rules.changed(language=guess_language(sample))
+    return rules.changed(stop_words="".join(file.blocks()).replace(",", " ").split())

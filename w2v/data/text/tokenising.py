@@ -1,5 +1,6 @@
 """Turns one file, or token lists from Python, into a token stream."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,25 +11,32 @@ import pyarrow.compute as pc
 from w2v.arrays import Array
 from w2v.data.cleaning import LINE_END, Cleaner
 from w2v.data.ids import BLOCK, BREAK, ragged_positions
-from w2v.data.text.reading import text_blocks
+from w2v.data.text.reading import SAMPLE_CHARACTERS, text_blocks
 from w2v.data.tokens import Tokens, TokenWriter
 from w2v.errors import UserError
 from w2v.io.reading import Reading
-from w2v.io.sources import SourceFile
+from w2v.io.source_file import SourceFile
 
 _LINE_FEED = "\0"  # stands in for one while text is split at white space; text never has it
 
 
 def tokenise_file(file: SourceFile, reading: Reading, cleaner: Cleaner, folder: Path) -> Tokens:
+    """Its notes count its characters, and what became of its rows."""
+    notes = Counter[str]()
     with TokenWriter(folder) as writer:
-        writer.notes["characters"] = 0
-        for block in text_blocks(file, reading):
-            writer.notes["characters"] += len(block) - block.count(" ") - block.count("\n")
-            if cleaner.splits_at_spaces:
-                writer.write(_ids_by_distinct_forms(block, cleaner, writer))
-            else:
-                writer.write(token_ids(cleaner.split(block), writer))
-        writer.notes["kept_characters"] = writer.characters
+        for part in file.parts():
+            own = None
+            for block in filter(None, text_blocks(part, reading, notes)):
+                own = own or cleaner.for_language_of(block[:SAMPLE_CHARACTERS])
+                characters = len(block) - block.count(" ") - block.count("\n")
+                notes.update(
+                    characters=characters, turkish_characters=characters * (own is not cleaner)
+                )
+                if own.splits_at_spaces:
+                    writer.write(_ids_by_distinct_forms(block, own, writer))
+                else:
+                    writer.write(token_ids(own.split(block), writer))
+        writer.notes = notes | Counter(kept_characters=writer.characters)
     return writer.tokens
 
 

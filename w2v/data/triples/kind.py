@@ -13,6 +13,7 @@ from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import HEAD, RELATION, TAIL, as_lines, as_triples, triple_ids
 from w2v.data.vocabulary import Vocabulary
 from w2v.errors import UserError
+from w2v.io.reading import Reading
 from w2v.settings import Settings
 
 
@@ -25,7 +26,7 @@ class TripleFiles(Settings):
     test: str | None = Field(default=None, description="Triples that are only reported.")
 
 
-class TripleSettings(CorpusSettings):
+class TripleSettings(Reading, CorpusSettings):
     triples: TripleFiles = Field(description="Read a knowledge graph, not text.")
 
     @field_validator("triples", mode="before")
@@ -35,6 +36,7 @@ class TripleSettings(CorpusSettings):
 
     @model_validator(mode="after")
     def _all_take_effect(self) -> Self:
+        self.refuse(["column", "most_left_out"], "on triples")
         if self.holdout and self.triples.validation and self.triples.test:
             self.refuse(["holdout"], "on these triples")
         return self
@@ -50,8 +52,7 @@ class Triples(Kind):
     def read(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
         from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import
 
-        files = settings.triples.model_dump(exclude_none=True)
-        return prepare_triples(source, files, self.share_held_out(settings), folder)
+        return prepare_triples(source, settings, self.share_held_out(settings), folder)
 
     def min_count(self, prepared: Prepared, settings: TripleSettings) -> int:
         return 1
