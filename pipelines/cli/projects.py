@@ -156,14 +156,14 @@ def compare(
     workspace = _workspace()
     if not remote_uri(workspace) and not local_database(workspace).exists():
         raise UserError(f"Nothing has been trained in {workspace.root}. Start with `w2v run`.")
-    for name, boards, hidden, keys in compare_runs(workspace, corpus, everything):
+    for name, boards, hidden, run_ids in compare_runs(workspace, corpus, everything):
         for data, board in boards.items():
             say(f"\n{name}{f' ({data})' * everything}, ranked by {board.metric}", "bold")
             print_leaderboard(board)
         if hidden:
             say(f"Runs on other data or with other cleaning: {hidden}. --all shows them.", "dim")
         if champion := current_champion(workspace, name):
-            say(champion.beside(keys))
+            say(champion.beside(run_ids))
 
 
 def promote(

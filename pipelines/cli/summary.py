@@ -65,7 +65,7 @@ def show(run: "CorpusRun") -> None:
     if verdict:
         say(verdict.text, "yellow" if verdict.refused else None)
     if champion := current_champion(run.context.workspace, run.spec.name):
-        say(champion.beside([each.key for each in finished]))
+        say(champion.beside([each.run_id for each in finished]))
 
     say("\nNext", "bold")
     say(f"  open {run.report.file.as_uri()}")

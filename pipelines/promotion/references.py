@@ -21,12 +21,12 @@ class Champion(NamedTuple):
     corpus: str
     version: str
     variant: str
-    key: str
+    run_id: str
     folder: str
 
-    def beside(self, keys: Collection[str]) -> str:
-        """Names it under a table of the models with these keys."""
-        who = self.variant if self.key in keys else f"Another model of {self.variant}"
+    def beside(self, run_ids: Collection[str]) -> str:
+        """Names it under a table of these runs."""
+        who = self.variant if self.run_id in run_ids else f"Another model of {self.variant}"
         return (
             f"{who if self.variant else 'A model from elsewhere'} is the champion: "
             f"models:/{self.corpus}@champion, version {self.version}."
@@ -64,7 +64,7 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
         found = None
         if version := registry.champion():
             folder = str(registry.folder(version))
-            found = Champion(corpus, version.number, version.variant, version.key, folder)
+            found = Champion(corpus, version.number, version.variant, version.run_id, folder)
     if local:
         with suppress(OSError):
             results.note(f"champion/{corpus}", {"stamp": stamp, "champion": found})

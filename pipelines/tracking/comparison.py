@@ -10,7 +10,6 @@ from pipelines.tracking.runs import (
     EXPERIMENT,
     HELDOUT,
     METRIC,
-    MODEL_KEY,
     RETIRED,
     Runs,
     variant_of,
@@ -29,7 +28,7 @@ class Comparison(NamedTuple):
     corpus: str
     boards: dict[str, Leaderboard]  # by when their data was last trained on, the latest first
     hidden: int  # runs on other data
-    keys: set[str]  # of the models that are shown
+    run_ids: set[str]  # of those that are shown
 
 
 def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> Iterator[Comparison]:
@@ -52,8 +51,8 @@ def compare_runs(workspace: Workspace, only: str | None, everything: bool) -> It
             shown = list(groups.values())[: None if everything else 1]
             in_project = any(run.data.tags.get(EXPERIMENT) == "false" for run in found)
             boards = {_title(group): _board(runs, group, in_project) for group in shown}
-            keys = {run.data.tags.get(MODEL_KEY, "") for group in shown for run in group}
-            yield Comparison(corpus, boards, len(found) - sum(map(len, shown)), keys)
+            run_ids = {run.info.run_id for group in shown for run in group}
+            yield Comparison(corpus, boards, len(found) - sum(map(len, shown)), run_ids)
 
 
 def _title(group: list[Any]) -> str:

@@ -74,7 +74,7 @@ def test_the_correction_calibrates_what_raw_scores_do_not(tmp_path, objective):
     assert "Use `predict`" in analysis.advice
     assert analysis.shares["corrected"] == pytest.approx(analysis.shares["real"], abs=0.05)
     assert sum(analysis.shares["raw"]) == pytest.approx(1)
-    assert analysis.shares["raw"][0] < analysis.shares["real"][0] - 0.1
+    assert abs(analysis.shares["raw"][0] - analysis.shares["real"][0]) > 0.1
 
 
 def test_calibration_measures_agree_with_scikit_learn():

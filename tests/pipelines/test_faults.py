@@ -68,7 +68,8 @@ def test_after_a_kill_the_run_is_failed_and_training_resumes(project):
 
 
 def test_ctrl_c_ends_the_run_in_both_stores(project):
-    assert stop_in_training(project, signal.SIGINT) == ("", 130)
+    message, status = stop_in_training(project, signal.SIGINT)
+    assert (message.count("\n"), message[:8], status) == (1, "Stopped.", 130)
     assert project.mlflow_runs()[0].info.status == "KILLED"
     assert project.dagster_runs()[0].is_finished
 

@@ -202,7 +202,9 @@ class History:
             w2v.load(project.folder / "v.bin").vectors, project.champion().vectors
         )
         tags = {run.info.run_id: run.data.tags.get(VERDICT, "") for run in project.mlflow_runs()}
-        claims = {run_id: tag for run_id, tag in tags.items() if tag.startswith("Promoted")}
+        claims = {
+            run_id: tag for run_id, tag in tags.items() if tag.startswith(("Promoted", "Chosen"))
+        }
         assert list(claims) == [champion.run_id]
         assert f"version {champion.number} " in claims[champion.run_id]
 

@@ -148,7 +148,7 @@ def test_impossible_settings_name_their_cure(settings, message):
         ([], "empty"),
         ([["a"] * 99], "only one word"),
         ([["a"], ["b"]] * 9, "No line has two words"),
-        (["a b c"], "list of tokens"),
+        (["a b c"], "lists of tokens"),
         ([[1, 2]], "no string"),
     ],
 )
