@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,7 @@ import torch
 import w2v
 from tests.corpora import planted_lines
 
+gc.set_threshold(100_000)  # as the command does
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
 for name in ("MLFLOW_TRACKING_URI", "W2V_HOME", "W2V_DAGSTER_HOME", "W2V_PROJECT"):

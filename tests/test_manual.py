@@ -14,7 +14,7 @@ import pytest
 from pipelines.project.file import load_project
 from pipelines.project.spec import Options
 from tests.corpora import planted_lines, write_lines
-from tests.pipelines.conftest import Project
+from tests.pipelines.conftest import Project, abridged  # noqa: F401
 from w2v.data.kind import corpus_setting_names
 from w2v.models.families import variant_setting_names
 
@@ -48,6 +48,7 @@ def write_stand_ins(folder):
         )
 
 
+@pytest.mark.usefixtures("abridged")
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )

@@ -1,3 +1,4 @@
+import gc
 import io
 import sys
 
@@ -34,6 +35,7 @@ for query in (
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing Dagster and MLflow makes a million objects that all stay
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show
     try:

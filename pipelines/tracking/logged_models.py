@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import w2v
 from pipelines.tracking.store import Store
@@ -19,6 +20,7 @@ from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
 TRAINED, SERVED = "model", "served"  # a run's model as it was scored, and as it was registered
 UPLOAD_BYTES_PER_SECOND = 2e6  # at the slowest, from a server to its own store
 _TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_LOADER = Path(__file__).with_name("w2v_loader.py")
 
 DESCRIPTION = "mlflow.note.content"  # the tag that MLflow shows as one, in Markdown
 _HOW_TO_LOAD = """With `MLFLOW_TRACKING_URI` set to this server's address:
@@ -92,14 +94,23 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
     with warnings.catch_warnings(action="ignore"):
         save_model(
             scratch / "pyfunc",
-            loader_module="w2v.serving",
+            loader_module=_LOADER.stem,
             data_path=str(staged),
-            code_paths=[str(Path(w2v.__file__).parent)],
+            code_paths=[str(_LOADER), str(_archive_of_w2v(scratch))],
             mlflow_model=Model(run_id=run_id, model_id=model_id),
             signature=_signature(),
             input_example=read_json(folder / "words.json")[:2],
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *REQUIREMENTS)],
         )
+
+
+def _archive_of_w2v(folder: Path) -> Path:
+    """One file, since a server takes a request for each."""
+    package, archive = Path(w2v.__file__).parent, folder / "w2v.zip"
+    with ZipFile(archive, "w", ZIP_DEFLATED, strict_timestamps=False) as zipped:
+        for file in package.rglob("*.py"):
+            zipped.write(file, file.relative_to(package.parent))
+    return archive
 
 
 def _signature() -> Any:

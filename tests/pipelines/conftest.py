@@ -152,8 +152,9 @@ def no_waiting(monkeypatch):
 
 
 @pytest.fixture
-def undrawn(monkeypatch):
-    """Plots take a third of a tiny run. The original project has them."""
+def abridged(monkeypatch):
+    """Plots and noise words take half of a tiny run. The original project has them all."""
+    monkeypatch.setattr("evaluation.calibration.analysis.NEGATIVES", 3)
     for module in ("corpus", "model", "scores"):
         monkeypatch.setattr(f"pipelines.stages.{module}.draw", lambda *_: None)
 
@@ -174,7 +175,7 @@ def own_modules(monkeypatch):
 
 
 @pytest.fixture
-def project(original, tmp_path, undrawn):
+def project(original, tmp_path, abridged):
     return Project(Path(shutil.copytree(original.folder, tmp_path / "copy")))
 
 

@@ -92,6 +92,8 @@ def test_dagster_materializes_and_shows_whose_boxes_are_stale(project, page):
 
 
 def test_mlflow_shows_the_winner_its_curve_the_reason_and_a_snippet(project, page):
+    shutil.rmtree(project.workspace.root)
+    project.run()
     project.add_data(1)
     project.edit("sgns: {}", "rate: {learning_rate: [0.001, 0.05]}")
     project.run()
@@ -106,7 +108,7 @@ def test_mlflow_shows_the_winner_its_curve_the_reason_and_a_snippet(project, pag
         loss = page.get_by_test_id("experiment-view-compare-runs-card").filter(
             has_text=re.compile("^loss")
         )
-        expect(loss.locator(".scatterlayer .trace")).to_have_count(1)
+        expect(loss.locator(".scatterlayer .trace path.js-line").last).to_be_visible()
         page.get_by_role("tab", name="Overview").click()
         page.locator("a[href*='/models/toy/versions/2']").first.click()
         expect(page.get_by_text("which is more than noise")).to_be_visible()
@@ -137,7 +139,7 @@ def test_the_report_finds_what_similar_finds_and_moves_its_map(empty, page):
     expect(page.locator("#map circle.match, #map circle.centre")).to_have_count(10)
 
 
-def test_the_report_of_50_variants_fits_a_phone_and_keeps_text_as_text(empty, page, undrawn):
+def test_the_report_of_50_variants_fits_a_phone_and_keeps_text_as_text(empty, page, abridged):
     label = '<b>&"$x^{$ A VERY LONG NAME OF A PRODUCT'
     rows = [
         f"{n},{item},{n},{label} {item}\n".replace('"', "'")

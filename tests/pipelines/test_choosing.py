@@ -99,7 +99,7 @@ def test_the_champion_is_no_warm_start_once_it_has_seen_the_held_out_data(projec
     assert project.registry.aliases()["champion"] == "2"
 
 
-def test_sessions_are_refitted_on_the_newest_events_before_they_are_served(empty, undrawn):
+def test_sessions_are_refitted_on_the_newest_events_before_they_are_served(empty, abridged):
     (empty.folder / "w2v.yaml").write_text(
         "corpora: {toy: {source: shop.csv, sessions: {session: s, item: i, time: t}, dim: 8, "
         "epochs: 4, threads: 1, warm_start: champion}}"

@@ -226,7 +226,7 @@ WEIGHTS = {
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("W2V_HISTORIES", 1))))
-def test_any_history(seed, tmp_path, undrawn):
+def test_any_history(seed, tmp_path, abridged):
     history = History(tmp_path, seed)
     count = int(os.environ.get("W2V_STEPS", len(WEIGHTS)))
     # Every kind of step comes once, among as many others as there is room for.
