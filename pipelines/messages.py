@@ -15,6 +15,8 @@ def explanation(error: BaseException) -> str | None:
     full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if full or (isinstance(error, OSError | sqlite3.Error) and _speaks_of_space(str(error))):
         return "The disk is full. Free some space, as with `w2v clean`. Finished work is kept."
+    if isinstance(error, sqlite3.Error) and "disk I/O error" in str(error):
+        return "The workspace cannot be written. Check that its disk has space, and run again."
     if isinstance(error, OSError) and error.filename:
         return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
     return explanation(error.__cause__) if error.__cause__ else None

@@ -60,6 +60,7 @@ class CorpusRun:
             for stage in stages:
                 if stage in needed and stage.can_start and not self.context.stopping.is_set():
                     try:
+                        self.context.workspace.require_space()
                         with explained():
                             stage.build()
                         stage.done = True

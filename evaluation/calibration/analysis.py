@@ -207,7 +207,7 @@ def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
         )
     if abs(corrected - raw) < 0.01 * raw:
         return (
-            f"Its raw probabilities need no correction: perplexity is {raw:,.0f}, against "
+            f"The correction hardly changes its perplexity of {corrected:,.0f}, against "
             f"{baseline:,.0f} for frequency alone."
         )
     advice = (

@@ -46,11 +46,14 @@ def log_model(store: Store, run_id: str, folder: Path, name: str) -> Any:
     """Returns MLflow's record of it. It is ready only once all its files are stored."""
     from mlflow.entities import LoggedModelOutput
 
+    size = sum(file.stat().st_size for file in folder.iterdir())
+    if not store.remote:
+        store.workspace.require_space(size)
     client, run = store.client, store.client.get_run(run_id)
     logged = client.create_logged_model(
         run.info.experiment_id, name, run_id, params=run.data.params, model_type="w2v"
     )
-    with _saving, tempfile.TemporaryDirectory() as scratch, _patience(folder):
+    with _saving, tempfile.TemporaryDirectory() as scratch, _patience(size):
         _save(folder, Path(scratch), run_id, logged.model_id)
         store.artifacts_at(logged.artifact_location).log_artifacts(f"{scratch}/pyfunc")
     client.set_logged_model_tags(logged.model_id, {DESCRIPTION: how_to_load(logged.model_uri)})
@@ -76,9 +79,9 @@ def remove_models(store: Store, run_id: str) -> None:
 
 
 @contextmanager
-def _patience(folder: Path) -> Iterator[None]:
+def _patience(size: int) -> Iterator[None]:
     """A server is silent while it passes a large upload on."""
-    usual, size = os.environ[_TIMEOUT], sum(file.stat().st_size for file in folder.iterdir())
+    usual = os.environ[_TIMEOUT]
     os.environ[_TIMEOUT] = str(max(int(usual), int(size / UPLOAD_BYTES_PER_SECOND)))
     try:
         yield

@@ -81,10 +81,10 @@ class Workspace:
         elif read_json(marker)["format_version"] > FORMAT_VERSION:
             raise UserError(f"{self.root} was made by a later w2v. Upgrade w2v to use it.")
 
-    def require_space(self) -> None:
+    def require_space(self, size: int = 0) -> None:
         """Dagster cannot even record a failure on a disk that is quite full."""
         nearest = next(folder for folder in (self.root, *self.root.parents) if folder.exists())
-        if shutil.disk_usage(nearest).free < LEAST_FREE_BYTES:
+        if shutil.disk_usage(nearest).free < LEAST_FREE_BYTES + size:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     @cached_property

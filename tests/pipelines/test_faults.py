@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import dagster as dg
 import numpy as np
@@ -16,6 +17,7 @@ import pytest
 import w2v
 from pipelines import recovery
 from pipelines.tracking.logged_models import log_model
+from pipelines.workspace.folder import LEAST_FREE_BYTES
 from tests.corpora import planted_lines, write_lines
 from w2v.data.text import preparation
 
@@ -134,6 +136,14 @@ def test_a_disk_that_fills_during_promotion_loses_nothing(project, monkeypatch):
     assert project.registry.aliases() == {"champion": "1"}
     assert project.run()[0]["cached"]
     assert project.registry.aliases()["champion"] == "2"
+
+
+def test_a_model_is_not_logged_into_the_last_of_the_disk(project, monkeypatch):
+    """The stores need that to record the failure."""
+    project.edit("epochs: 3", "epochs: 4")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=LEAST_FREE_BYTES + 99))
+    assert "The disk is full" in project.w2v("run", status=1)
+    assert project.mlflow_runs()[0].info.status == "FAILED"
 
 
 def test_an_unreachable_tracking_server_is_named_without_its_password(project, monkeypatch):
