@@ -76,7 +76,7 @@ def postgresql(folder, port, log):
 
 def s3(folder, port, log):
     assert shutil.which("rclone"), "Put rclone on the PATH."
-    options = f"--addr {HOST}:{port} --auth-key team,secret --dir-cache-time 0s"
+    options = f"--addr {HOST}:{port} --auth-key team,secret --dir-cache-time 1s"  # 0 makes it spin
     return running(f"exec rclone serve s3 {options} {folder}", port, log)
 
 
