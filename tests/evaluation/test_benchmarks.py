@@ -126,3 +126,8 @@ def test_a_named_set_is_downloaded_once_and_verified(tmp_path, monkeypatch):
         read_benchmark("men")
         server.shutdown()
     assert read_benchmark("men").pairs == [("a", "b"), ("c", "d")]
+
+
+def test_a_row_of_unusual_white_space_is_empty(tmp_path):
+    (tmp_path / "a.txt").write_text("a b 1\n\x1e\nc d 2\n")
+    assert read_benchmark(str(tmp_path / "a.txt")).gold.tolist() == [1, 2]

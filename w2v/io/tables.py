@@ -122,8 +122,8 @@ class Table:
             for line, *cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 while cells and not cells[-1]:
                     cells.pop()
-                if is_comment(cells, usual):
-                    self.tally.update(rows_used=-1, comments=1)
+                if not cells or is_comment(cells, usual):
+                    self.tally.update({"rows_used": -1, "comments" if cells else "empty_rows": 1})
                 else:
                     yield line, cells
 
