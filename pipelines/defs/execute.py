@@ -47,7 +47,7 @@ def execute(workspace: Workspace, corpora: list[CorpusSpec]) -> Iterator[Outcome
             warnings = [str(check.description) for check in checks if not check.passed]
             failures = [_failure(event) for event in result.all_events if event.is_step_failure]
             if not result.success and not failures:
-                raise KeyboardInterrupt
+                failures = [_failure(result.all_events[-1])]
             run = next((run for run in project.runs if run.report.done), None)
             yield Outcome(run, warnings, failures)
 
@@ -56,6 +56,6 @@ def _failure(event: Any) -> str:
     data = event.event_specific_data
     if explained := getattr(data, "user_failure_data", None):
         return str(explained.description)
-    if "Interrupt" in data.error.cls_name:
+    if not getattr(data, "error", None) or "Interrupt" in data.error.cls_name:
         raise KeyboardInterrupt
     return str((data.error.cause or data.error).to_string())

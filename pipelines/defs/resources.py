@@ -13,7 +13,9 @@ Overrides = dict[str, dict[str, Any]]  # settings, by variant
 
 
 def overrides_key(corpus: str) -> str:
-    return f"{identifier(corpus)}_variants"
+    """Dagster's keys start with a letter."""
+    name = identifier(corpus)
+    return f"{'corpus' * name.startswith('_')}{name}_variants"
 
 
 def _fields(settings: Settings) -> dict[str, dg.Field]:

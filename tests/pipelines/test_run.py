@@ -180,3 +180,8 @@ def test_triples(empty):
     )
     assert empty.run()[0]["metrics"]["hits_10"] > 0.7
     assert "city3" in empty.w2v("predict", "p3", "city", "-k", 1, "--model", "graph")
+
+
+def test_a_corpus_may_be_named_by_a_number(empty, abridged):
+    [result] = empty.run(write_lines(empty.folder / "2024.txt", planted_lines(100)))
+    assert result["corpus"] == "2024"

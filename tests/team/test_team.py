@@ -122,7 +122,7 @@ def test_a_teammate_reaches_the_champion_and_is_gated(team):
     assert "[('c0w" in output
     before = team.champion()
     (own / "w2v.yaml").write_text(
-        "corpora: {news: {source: ../s3/corpora/news, learning_rate: 0.0001}}"
+        "corpora: {news: {source: ../s3/corpora/news, learning_rate: 1e-7}}"
     )
     assert "default was refused" in shell(
         "w2v run && w2v clean --keep 1", own, team.client | SERVER
