@@ -15,8 +15,8 @@ import psutil
 
 from evaluation.tasks.benchmark_files import read_benchmarks
 from evaluation.tasks.benchmarks import Benchmark
-from w2v.api import as_source
 from w2v.data.corpus import Corpus, Prepared
+from w2v.data.given import as_source
 from w2v.data.kind import parse_corpus
 from w2v.models.base import Model
 from w2v.models.families import make_plan

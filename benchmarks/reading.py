@@ -15,7 +15,7 @@ SESSIONS = {"sessions": {"session": "s", "item": "i", "time": "t"}}
 MOST_GB, MOST_SECONDS = 1, 5
 READ = """
 import json, pathlib, resource, sys, tempfile, w2v
-from w2v.api import as_source
+from w2v.data.given import as_source
 from w2v.data.kind import parse_corpus
 from pipelines.project.file import load_project
 file, settings, refusal = sys.argv[1], json.loads(sys.argv[2]), ""

@@ -4,10 +4,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from w2v.models.base import Model
-from w2v.vectors.search import unit_rows
+from w2v.vectors.alignment import shared_rows
+from w2v.vectors.shift import movement
 
 COMMONEST = 10_000
 SHOWN = 20
+CLEAR_SHIFT = 8  # standard deviations
 
 
 class Drift(BaseModel):
@@ -23,12 +25,10 @@ def drift(old: Model, new: Model) -> Drift:
     added = [word for word in new.words if word not in old.vocabulary.index]
     lost = [word for word in old.words if word not in new.vocabulary.index]
     result = Drift(new_count=len(added), lost_count=len(lost), new=added[:SHOWN], lost=lost[:SHOWN])
-    before = old.vocabulary.ids(new.words)
-    shared = np.flatnonzero(before >= 0)[:COMMONEST]
-    if len(shared) and old.dim == new.dim:
-        cosines = (unit_rows(old.vectors[before[shared]]) * unit_rows(new.vectors[shared])).sum(1)
-        result.mean_cosine = float(cosines.mean())
-        result.moved = [
-            (new.words[shared[i]], float(cosines[i])) for i in cosines.argsort()[:SHOWN]
-        ]
+    if len(shared_rows(new, old)) > max(old.dim, new.dim):
+        words, cosines, _, scores = movement(old, new)
+        common = new.vocabulary.ids(words) < COMMONEST
+        result.mean_cosine = float(cosines[common].mean()) if common.any() else None
+        beyond_noise = np.flatnonzero(scores > CLEAR_SHIFT)[:SHOWN].tolist()
+        result.moved = [(words[at], float(cosines[at])) for at in beyond_noise]
     return result

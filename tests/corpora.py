@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from w2v.api import as_source
+from w2v.data.given import as_source
 from w2v.data.kind import kind_of, parse_corpus
 from w2v.data.vocabulary import Vocabulary
 from w2v.models.base import Model

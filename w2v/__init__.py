@@ -8,27 +8,34 @@ from w2v.errors import UnknownWordError, UserError
 if TYPE_CHECKING:
     from w2v.api import train
     from w2v.downsampling import DownsampledClassifier, recalibrate
+    from w2v.embedder import Embedder
     from w2v.models.base import Model
+    from w2v.models.loading import load
     from w2v.vectors.alignment import align
+    from w2v.vectors.shift import shift
 
 __all__ = [
     "DownsampledClassifier",
+    "Embedder",
     "Model",
     "UnknownWordError",
     "UserError",
     "align",
     "load",
     "recalibrate",
+    "shift",
     "train",
 ]
 
 # Imported on first use, so that a query does not wait for the training stack.
 _HOMES = {
     "DownsampledClassifier": "downsampling",
+    "Embedder": "embedder",
     "Model": "models.base",
     "align": "vectors.alignment",
     "load": "models.loading",
     "recalibrate": "downsampling",
+    "shift": "vectors.shift",
     "train": "api",
 }
 

@@ -16,7 +16,7 @@ from sklearn.utils import (
     indexable,
 )
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from w2v.arrays import Array
 from w2v.errors import UserError
@@ -31,11 +31,17 @@ def check_rate(negative_rate: float) -> None:
 
 
 def recalibrate(probabilities: ArrayLike, negative_rate: float) -> Array:
-    """True probabilities, from those of a model that saw only this share of the negatives."""
+    """True probabilities, from those of a model that saw only this share of the negatives.
+
+    They are of the positive class, or as `predict_proba` gives them, with the negative class first.
+    """
     check_rate(negative_rate)
     p = np.asarray(probabilities, np.float64)
     if ((p < 0) | (p > 1)).any():
         raise UserError("Probabilities lie between 0 and 1. Convert scores or percentages first.")
+    if p.ndim == 2 and p.shape[1] > 1 and np.allclose(p.sum(axis=1), 1, atol=1e-3):
+        weighted = np.column_stack([p[:, 0] / negative_rate, p[:, 1:]])
+        return weighted / weighted.sum(axis=1, keepdims=True)
     return p / (p + (1 - p) / negative_rate)
 
 
@@ -56,7 +62,7 @@ class DownsampledClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _inner(self) -> Any:
         return LogisticRegression() if self.estimator is None else self.estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         check_rate(self.negative_rate)
         validate_data(self, X, y, skip_check_array=True)
         X, y = indexable(X, column_or_1d(y, warn=True))
@@ -71,14 +77,18 @@ class DownsampledClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         count = max(1, round(self.negative_rate * len(negatives)))
         kept = labels != self._negative
         kept[check_random_state(self.random_state).choice(negatives, count, replace=False)] = True
-        self.negative_rate_ = count / len(negatives)
+        weights = _check_sample_weight(sample_weight, y, ensure_non_negative=True)
+        self.negative_rate_ = weights[negatives] @ kept[negatives] / weights[negatives].sum()
         rows = np.flatnonzero(kept)
         X = X if hasattr(X, "__getitem__") else np.asarray(X)
         if not hasattr(X, "columns") and not isinstance(self._inner(), Pipeline):
             # A faulty number must not go unnoticed just because its row was dropped.
             finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
             check_array(X, accept_sparse=True, ensure_all_finite=finite)
-        self.estimator_ = clone(self._inner()).fit(_safe_indexing(X, rows), y[rows])
+        inner = clone(self._inner())
+        name = f"{inner.steps[-1][0]}__" if isinstance(inner, Pipeline) else ""
+        options = {} if sample_weight is None else {f"{name}sample_weight": weights[rows]}
+        self.estimator_ = inner.fit(_safe_indexing(X, rows), y[rows], **options)
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -1,6 +1,8 @@
 """The errors that users are meant to see."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 
 class UserError(ValueError):
@@ -9,6 +11,10 @@ class UserError(ValueError):
 
 class TemporaryError(UserError):
     """Its cause lies outside the data and the settings, so the same call may work later."""
+
+
+class WrongTypeError(UserError, TypeError):
+    """An argument is not the sort of thing that the query takes."""
 
 
 class UnknownWordError(UserError, KeyError):
@@ -20,3 +26,7 @@ class UnknownWordError(UserError, KeyError):
 
     def __str__(self) -> str:
         return f"{self.word!r} is not in the vocabulary. {self._cure()}".strip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can leave a worker process, without the model that its cure refers to."""
+        return type(self), (self.word, partial(str, self._cure()))

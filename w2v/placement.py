@@ -71,7 +71,25 @@ def largest(rows: Placed, count: int) -> tuple[Array, Array]:
     if functions(rows) is not np:
         values, places = rows.topk(count)
         return on_host(places), on_host(values)
-    places = np.argpartition(-rows, count - 1, axis=1)[:, :count]
-    order = np.argsort(-np.take_along_axis(rows, places, 1), axis=1, kind="stable")
-    places = np.take_along_axis(places, order, 1)
-    return places, np.take_along_axis(rows, places, 1)
+    each, candidates = np.arange(len(rows))[:, None], _candidates(rows, count)
+    values = rows if candidates is None else rows[each, candidates]
+    places = np.argpartition(values, -count, axis=1)[:, -count:]
+    places = places[each, np.argsort(-values[each, places], axis=1, kind="stable")]
+    return places if candidates is None else candidates[each, places], values[each, places]
+
+
+def _candidates(rows: Array, count: int) -> Array | None:
+    """A few places in each row that include its largest, unless the row is too short to gain.
+
+    The cells are dealt into groups. The largest lie in the groups with the largest maxima, and
+    taking maxima is many times faster than selecting.
+    """
+    width = rows.shape[1]
+    if (size := int(np.sqrt(width / count / 3))) < 4:
+        return None
+    groups = width // size
+    maxima = rows[:, : size * groups].reshape(len(rows), size, groups).max(axis=1)
+    best = np.argpartition(maxima, -count, axis=1)[:, -count:]
+    members = (best[:, :, None] + groups * np.arange(size)).reshape(len(rows), -1)
+    rest = np.arange(size * groups, width)
+    return np.hstack([members, np.broadcast_to(rest, (len(rows), len(rest)))])

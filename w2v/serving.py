@@ -12,10 +12,22 @@ from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
 from w2v.models.loading import load
 from w2v.settings import unknown_name
+from w2v.vectors.keys import listed
+from w2v.vectors.lookup import Text, is_missing
+from w2v.vectors.vectors import Ranked, check_count
 
 TASKS = ("vector", "similar", "predict")
 DEFAULT_PARAMS = {"task": "vector", "k": 10}
-REQUIREMENTS = ("numpy", "pandas", "pydantic", "regex", "icu4py")
+REQUIREMENTS = (
+    "numpy",
+    "pandas",
+    "pydantic",
+    "regex",
+    "icu4py",
+    "pyarrow",
+    "scipy",
+    "threadpoolctl",
+)
 
 
 class Service:
@@ -28,36 +40,51 @@ class Service:
         options: dict[str, Any] = DEFAULT_PARAMS | (params or {})
         if options["task"] not in TASKS:
             raise UserError(unknown_name("task", options["task"], TASKS))
-        answers = [
-            self._answer(text, options["task"], options["k"]) for text in _texts(model_input)
-        ]
-        return pd.DataFrame(answers, columns=["known", "vector", "words", "scores"])
+        model, task, k, texts = self.model, options["task"], options["k"], _rows(model_input)
+        check_count(k)
+        vectors, counts = model.embed_and_count(texts)
+        known, ranked = counts > 0, [Ranked() for _ in texts]
+        if task == "predict":
+            ranked = model.likeliest(list(map(model.context_of, texts)), k)
+            known &= np.array(list(map(bool, ranked)), bool)
+        elif task == "similar":
+            asked = np.flatnonzero(known).tolist()
+            own = [model.tokens(texts[at]) for at in asked]
+            for at, found in zip(asked, model.nearest_many(vectors[asked], k, own), strict=True):
+                ranked[at] = found
+        return pd.DataFrame(
+            {
+                "known": known,
+                "vector": (vectors * known[:, None]).tolist(),
+                "words": [[word for word, _ in found] for found in ranked],
+                "scores": [[score for _, score in found] for found in ranked],
+            }
+        )
 
-    def _answer(
-        self, text: str, task: str, k: int
-    ) -> tuple[bool, list[float], list[str], list[float]]:
-        vector = self.model.embed(text)
-        if vector is None:
-            return False, np.zeros(self.model.dim).tolist(), [], []
-        ranked = []
-        if task == "similar":
-            ranked = self.model.nearest(vector, k, exclude=self.model.tokens(text))
-        elif task == "predict":
-            ranked = self.model.recommend(text, k=k)
-        return True, vector.tolist(), [word for word, _ in ranked], [score for _, score in ranked]
+
+def _rows(given: Any) -> list[Text]:
+    """From one text, a list of texts or lists, or a table's column `text` or only column."""
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    if isinstance(given, list) and given and all(isinstance(row, dict) for row in given):
+        given = pd.DataFrame(given, dtype=object)
+    if isinstance(given, dict | pd.DataFrame):
+        if "text" not in given and len(given.keys()) != 1:
+            raise UserError("Give a list of texts, or a table with the column `text`.")
+        given = given["text" if "text" in given else next(iter(given))]
+    rows = listed(given.tolist() if isinstance(given, np.ndarray) else given)
+    return [
+        [_as_text(cell) for cell in row if not is_missing(cell)]
+        if isinstance(row, list | tuple | np.ndarray)
+        else ""
+        if is_missing(row)
+        else _as_text(row)
+        for row in rows
+    ]
 
 
-def _texts(given: Any) -> list[str]:
-    """From one text, a list of them, or a table's column `text` or only column."""
-    if isinstance(given, dict):
-        given = {name: np.atleast_1d(column) for name, column in given.items()}
-    elif isinstance(given, str | np.ndarray):
-        given = np.atleast_1d(given).tolist()
-    table = pd.DataFrame(given, dtype=object)
-    if "text" not in table and len(table.columns) > 1:
-        raise UserError("Give a list of texts, or a table with the column `text`.")
-    column = table["text"] if "text" in table else table.iloc[:, 0] if table.size else []
-    return ["" if pd.isna(text) is True else str(text) for text in column]
+def _as_text(cell: Any) -> str:
+    """JSON and pandas turn ids into numbers, and those beside an empty cell into floats."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _load_pyfunc(path: str) -> Service:

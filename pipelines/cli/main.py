@@ -27,6 +27,8 @@ for query in (
     queries.similar,
     queries.analogy,
     queries.predict,
+    queries.neighbours,
+    queries.shift,
     queries.evaluate,
     queries.export,
     queries.recalibrate,

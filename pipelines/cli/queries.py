@@ -18,7 +18,7 @@ Reference = Annotated[
         "Default: the champion, or without one the latest run's best.",
     ),
 ]
-Count = Annotated[int, Option("-k", min=1, help="How many to show.")]
+Count = Annotated[int, Option("--k", "-k", min=1, help="How many to show.")]
 LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
 
 
@@ -69,6 +69,36 @@ def predict(
         steady = lift[opened.counts >= min(LEAST_COUNT_FOR_LIFT, opened.counts[len(lift) // 2])]
         say()
         _print_ranked(opened, "lift over its frequency", list(steady.nlargest(k).items()), ",.1f")
+
+
+def shift(
+    old: Annotated[str, Argument(help="The earlier model, named as for --model.")],
+    new: Annotated[str, Argument(help="The later model.")],
+    k: Count = 50,
+    as_json: Annotated[bool, Option("--json", help="Print only a list of results.")] = False,
+) -> None:
+    """Show the words whose meaning moved most, beyond what their frequency explains."""
+    import w2v
+
+    before, after = _open(old), _open(new)
+    rows = w2v.shift(before, after, k).to_dict("records")
+    if as_json:
+        print_json(rows)
+        return
+
+    def names(words: list[str]) -> str:
+        return ", ".join(after.label(word) or before.label(word) or word for word in words)
+
+    cells = [
+        [
+            *map(names, ([r["word"]], r["before"], r["after"])),
+            f"{r['score']:.1f}",
+            f"{r['cosine']:.2f}",
+        ]
+        for r in rows
+    ]
+    print_table([after.kind.token, "before", "after", "score", "cosine"], cells, words=3)
+    say("A score counts standard deviations from the usual cosine. Noise alone can reach 6.", "dim")
 
 
 def evaluate(
@@ -124,12 +154,16 @@ def evaluate(
 
 def export(
     file: Annotated[
-        Path, Argument(help="NAME.bin is binary, NAME.tsv for the projector, any other text.")
+        Path,
+        Argument(help="NAME.bin, NAME.parquet, NAME.tsv for the projector; any other is text."),
     ],
     model: Reference = None,
-    format: Annotated[str | None, Option(help="text, binary or projector.")] = None,
+    format: Annotated[
+        str | None,
+        Option(help="text, binary, parquet, projector, or quantised for a small folder."),
+    ] = None,
 ) -> None:
-    """Write the vectors for gensim, word2vec.c or the TensorBoard projector."""
+    """Write the vectors for gensim, word2vec.c, a warehouse or the TensorBoard projector."""
     from evaluation.soundness import same_space
     from pipelines.project.file import refuse_within_a_source
     from pipelines.promotion.references import current_champion, open_champion, open_model
@@ -143,9 +177,37 @@ def export(
         served = open_champion(champion).model
         if same_space(opened, served).passed:
             opened, description = align(opened, served), f"{description}, in the champion's space"
-    opened.export(file, format)
+    if format in ("quantised", "quantized"):
+        opened.save(file, quantised=True)
+    else:
+        opened.export(file, format)
     text = f"Wrote {len(opened.words):,} vectors of {description}, to {file}."
-    (say if file.is_file() else remark)(text)  # a pipe may be standard output
+    (say if file.is_file() or file.is_dir() else remark)(text)  # a pipe may be standard output
+
+
+def neighbours(
+    file: Annotated[Path, Argument(help="The table to write: CSV, TSV, JSON Lines or Parquet.")],
+    model: Reference = None,
+    k: Count = 10,
+    exact: Annotated[
+        bool | None,
+        Option("--exact/--approximate", help="Default: with FAISS, a long search is approximate."),
+    ] = None,
+) -> None:
+    """Write every word's or item's nearest neighbours, as a table."""
+    from pipelines.project.file import refuse_within_a_source
+    from pipelines.workspace.folder import Workspace
+    from w2v.io.table_writing import require_replaceable, write_table
+
+    refuse_within_a_source(file, Workspace.current())
+    require_replaceable(file, ["word", "rank", "neighbour", "score"])
+    opened = _open(model)
+    table = opened.neighbours(k=k, exact=exact)
+    if labels := opened.vocabulary.lexicon.labels:
+        table = table.assign(**{f"{n}_label": table[n].map(labels) for n in ("word", "neighbour")})
+    write_table(file, table)
+    text = f"Wrote the neighbours of {len(opened):,} {opened.kind.tokens} to {file}."
+    (say if file.is_file() else remark)(text)
 
 
 def recalibrate(

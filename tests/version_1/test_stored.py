@@ -47,7 +47,7 @@ def test_a_workspace_keeps_its_champions_and_scores_and_can_be_trained_in(stored
 def test_serving_any_family_needs_only_the_listed_packages(stored):
     program = f"""
 import sys
-sys.modules.update(dict.fromkeys("psutil scipy torch numba pyarrow fsspec duckdb rich".split()))
+sys.modules.update(dict.fromkeys("psutil torch numba fsspec duckdb rich".split()))
 from w2v.serving import _load_pyfunc
 for name, context in {MODELS}.items():
     answer = _load_pyfunc("models/" + name).predict([" ".join(context)], {{"task": "predict"}})

@@ -16,7 +16,7 @@ from w2v.data.cleaning import Tokenizer
 from w2v.data.corpus import Corpus, Prepared, encode_sequences
 from w2v.data.questions import Questions, draw_pairs
 from w2v.data.tokens import Tokens
-from w2v.data.vocabulary import Vocabulary
+from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.io.checksums import digest
 from w2v.io.files import write_json
 from w2v.settings import Settings, Training, own_values
@@ -107,6 +107,12 @@ class Kind(ABC):
         rule = digest([lexicon.kind, lexicon.cleaning, settings.splitting, source.version])
         write_json(folder / "split.json", prepared.split.model_dump() | {"rule": rule})
         return prepared
+
+    def more_tokens(
+        self, source: Source, settings: Any, lexicon: Lexicon, folder: Path
+    ) -> Prepared:
+        """Reads more data for a model that has this lexicon, so that its tokens are made alike."""
+        return self.prepare(source, settings, folder)
 
     def share_held_out(self, settings: CorpusSettings) -> float:
         return self.holdout if settings.holdout is None else settings.holdout

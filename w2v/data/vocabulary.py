@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -55,14 +56,15 @@ class Vocabulary:
 
     def ids(self, words: list[str]) -> Array:
         """-1 for a word that is not here."""
-        return np.array([self.index.get(word, -1) for word in words], np.int64)
+        return np.fromiter(map(self.index.get, words, repeat(-1)), np.int64, len(words))
 
     def save(self, folder: Path) -> None:
         write_json(folder / "words.json", self.words)
         write_json(folder / "lexicon.json", self.lexicon.model_dump())
-        np.save(folder / "counts.npy", self.counts)
+        np.save(folder / "counts.npy", self.counts.astype(np.min_scalar_type(self.counts.max())))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         lexicon = Lexicon.model_validate(read_json(folder / "lexicon.json"))
-        return cls(read_json(folder / "words.json"), np.load(folder / "counts.npy"), lexicon)
+        counts = np.load(folder / "counts.npy").astype(np.int64)
+        return cls(read_json(folder / "words.json"), counts, lexicon)

@@ -128,18 +128,22 @@ class WindowPlan(Plan):
         power_of_two = 1 << int(np.log2(np.clip(affordable, SMALLEST_BATCH, LARGEST_BATCH)))
         return self.settings.batch_size or power_of_two
 
+    def spread(self, amounts: Array) -> tuple[Array, Array]:
+        """For each input row and each output row, the total of the words that use it."""
+        inputs = amounts
+        if self.bags:
+            rows, size = self.bags.rows[self.bags.present], self.shapes["inputs"][0]
+            inputs = np.bincount(rows, np.repeat(amounts, self.bags.sizes), size)
+        return inputs, self.tree.node_mass(amounts) if self.tree else amounts
+
     @cached_property
     def hit_rates(self) -> tuple[Array, Array]:
         """How often each input row, and each output row, is updated per window."""
-        inputs = outputs = self.frequencies
-        if self.bags:
-            rows, size = self.bags.rows[self.bags.present], self.shapes["inputs"][0]
-            inputs = np.bincount(rows, np.repeat(self.frequencies, self.bags.sizes), size)
-        if self.tree:
-            outputs = self.tree.node_mass(self.frequencies)
-        elif self.noise:
-            outputs = self.frequencies + self.negatives * self.noise.probabilities
-        return inputs, outputs
+        inputs, outputs = self.spread(self.frequencies)
+        return (
+            inputs,
+            outputs + self.negatives * self.noise.probabilities if self.noise else outputs,
+        )
 
     def hits(self) -> dict[str, Array]:
         inputs, outputs = (self.windows * rates for rates in self.hit_rates)

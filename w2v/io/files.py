@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from typing import IO, Any
 
 PARTIAL = ".partial-"
 WORKSPACE_MARKER = "w2v-workspace.json"  # a folder that has it is ours, and never a source
+# A spreadsheet would run a cell that starts so, but not after an apostrophe. A number is harmless.
+FORMULA = r'[\s"]*[=+@-][\d.]*[^\d.]'
 
 
 @contextmanager
@@ -71,3 +74,7 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def as_text(cell: str) -> str:
+    return f"'{cell}" if re.match(FORMULA, cell) else cell

@@ -98,10 +98,15 @@ def _shown(address: str, source: str) -> str:
 
 
 def single_file(source: str | os.PathLike[str], hint: str = "") -> SourceFile:
+    """One of several in an archive is named like `glove.6B.zip/glove.6B.50d.txt`."""
+    source = os.fspath(source)
+    within = re.fullmatch(r"(?i)(.+\.(?:zip|tar|tar\.\w+|tgz))(/.+)", source)
+    archive, member = within.groups() if within and not os.path.isdir(within[1]) else (source, "")
     try:
-        files = [part for file in find_files(source) for part in file.parts()]
+        files = [part for file in find_files(archive) for part in file.parts()]
     except UserError as error:
         raise UserError(f"{error} {hint}".strip()) from None
-    if len(files) != 1:
-        raise UserError(f"{redact(os.fspath(source))} holds {len(files)} files. Name one.")
-    return files[0]
+    if len(chosen := [file for file in files if member in ("", file.path)]) != 1:
+        names = ", ".join(file.name for file in files[:5])
+        raise UserError(f"{redact(archive)} holds {len(files)} files. Name one, such as: {names}")
+    return chosen[0]

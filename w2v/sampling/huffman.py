@@ -46,6 +46,19 @@ class HuffmanTree:
             mass.append(mass[children[-2]] + mass[children[-1]])
         return cls(np.array(children, np.int32).reshape(-1, 2))
 
+    def grown(self, old_places: Array, new_places: Array, weights: Array) -> Self:
+        """With more words, under a new root. Old words keep their paths, and nodes their rows.
+
+        The places number the old words and the new ones afresh, as `weights` does.
+        """
+        words, old = len(weights), len(self.children)
+        children = np.append(old_places, words + np.arange(old))[self.children]
+        if len(new_places):
+            subtree = self.from_weights(weights[new_places]).children
+            vertices = np.append(new_places, words + old + np.arange(len(subtree)))
+            children = np.vstack([children, vertices[subtree], [[words + old - 1, vertices[-1]]]])
+        return type(self)(children.astype(np.int32))
+
     @property
     def words(self) -> int:
         return len(self.children) + 1

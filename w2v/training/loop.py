@@ -3,16 +3,15 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from w2v.arrays import Array, row_blocks
 from w2v.engines.base import Engine, Plan
 from w2v.errors import UserError
+from w2v.resources import thread_map
 from w2v.sampling.schedule import Portion, Schedule
 from w2v.training.checkpoint import Checkpoint, State
 
@@ -86,7 +85,7 @@ def _attempt(
     def train(portion: Portion) -> tuple[float, float]:
         return engine.train(fetch(portion), portion.rates, portion.seed)
 
-    with _mapper(engine.threads) as map_portions:
+    with thread_map(engine.threads) as map_portions:
         while state.rounds_done < schedule.rounds:
             started, loss, pairs = time.perf_counter(), 0.0, 0.0
             portions = schedule.portions(state.rounds_done)
@@ -110,19 +109,6 @@ def _attempt(
     if not all(map(_is_finite, weights.values())):
         return None
     return Trained(weights, state.history, plan.learning_rate, engine.peak_device_bytes())
-
-
-@contextmanager
-def _mapper(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """A lone thread is the main one, so that Ctrl-C reaches into a long portion."""
-    if threads == 1:
-        yield map
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _record_round(

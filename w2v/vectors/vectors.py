@@ -1,60 +1,53 @@
-"""Keys with a vector each, and the queries that need nothing more."""
+"""The queries that need only vectors, whichever family or tool made them."""
 
-import difflib
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from importlib.util import find_spec
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from w2v.arrays import Array
-from w2v.data.cleaning import Cleaner, Tokenizer
-from w2v.data.kind import Kind, kind_of
-from w2v.data.vocabulary import Vocabulary
-from w2v.errors import UnknownWordError, UserError
-from w2v.io.vector_files import write_vectors
+from w2v.errors import UserError, WrongTypeError
+from w2v.vectors.keys import Keys, Word, listed
 from w2v.vectors.search import Index, unit_rows
 
 if TYPE_CHECKING:
+    import pandas as pd
     import torch
 
+SLOW_SEARCH = 10**13  # multiplications; exact search takes a minute or two on a laptop
 
-def check_count(k: int) -> None:
-    if k < 1:
-        raise UserError(f"`k` cannot be {k}. Ask for one word or more.")
+Words = Word | Iterable[Word]
+Among = int | Iterable[Word] | None  # the commonest so many, or these
+Ranked = list[tuple[str, float]]
+
+log = logging.getLogger(__name__)
+
+
+class Alignment(NamedTuple):
+    pairs: int
+    cosine: float  # the mean over pairs that the rotation was not fitted to
+
+
+def check_count(count: Any, name: str = "k") -> None:
+    if not isinstance(count, Integral):
+        raise WrongTypeError(f"`{name}` cannot be {count!r:.40}. Give a whole number.")
+    if int(count) < 1:
+        raise UserError(f"`{name}` cannot be {count}. Ask for one word or more.")
 
 
 @dataclass(eq=False, repr=False)
-class Vectors:
-    vocabulary: Vocabulary
-    weights: dict[str, Array]  # `inputs` has a row for each word
-    tokenizer: Tokenizer | None = field(default=None, kw_only=True)
+class Vectors(Keys):
+    alignment: Alignment | None = field(default=None, kw_only=True)  # if `align` made it
 
     @property
     def can_rotate(self) -> bool:
         return True
-
-    @property
-    def words(self) -> list[str]:
-        return self.vocabulary.words
-
-    @property
-    def counts(self) -> Array:
-        return self.vocabulary.counts
-
-    @property
-    def dim(self) -> int:
-        return int(self.weights["inputs"].shape[1])
-
-    @cached_property
-    def kind(self) -> Kind:
-        return kind_of(self.vocabulary)
-
-    @cached_property
-    def vectors(self) -> Array:
-        return np.ascontiguousarray(self.weights["inputs"])
 
     @cached_property
     def card(self) -> str | None:
@@ -65,104 +58,158 @@ class Vectors:
     def index(self) -> Index:
         return Index(self.vectors, self.card)
 
-    @cached_property
-    def _cleaner(self) -> Cleaner:
-        return Cleaner(self.vocabulary.lexicon.cleaning, self.tokenizer)
+    def _known(self, words: Words) -> tuple[list[Word], Array]:
+        """Those of a set of words that have a vector, and their vectors. One must."""
+        found = [(word, self.get(word)) for word in listed(words)]
+        known = [(word, vector) for word, vector in found if vector is not None]
+        if not known:
+            raise self.unknown(found[0][0]) if found else UserError("Give at least one word.")
+        if unknown := [repr(word) for word, vector in found if vector is None]:
+            log.warning("Left out, since they have no vector: %s", ", ".join(unknown[:10]))
+        return [word for word, _ in known], np.array([vector for _, vector in known])
 
-    def label(self, word: str) -> str | None:
-        return self.vocabulary.lexicon.labels.get(word)
+    def similarity(self, first: Words, second: Words) -> float:
+        """The cosine of two words, or of the mean vectors of two sets of words."""
+        a, b = (
+            self[each] if isinstance(each, str) else self._known(each)[1].sum(axis=0)
+            for each in (first, second)
+        )
+        return float(a @ b) / (float(a @ a) ** 0.5 * float(b @ b) ** 0.5 or 1)
 
-    def tokens(self, text: str) -> list[str]:
-        """`text`, cleaned as the corpus was."""
-        if self.kind.opaque and text in self.vocabulary.index:
-            return [text]  # an id may have spaces
-        with_phrases = self.vocabulary.lexicon.with_phrases
-        lines = text.split("\n")
-        return [token for line in lines for token in with_phrases(self._cleaner.tokens(line))]
+    def odd_one_out(self, words: Iterable[Word]) -> Word:
+        """The word that is furthest from the mean direction of all."""
+        known, vectors = self._known(words)
+        if len(known) < 3:
+            raise UserError("An odd one out needs three words with vectors. Give more.")
+        units = unit_rows(vectors)
+        return known[int((units @ units.sum(axis=0)).argmin())]
 
-    def spelling(self, word: str) -> str:
-        """`word` as the vocabulary has it, or would have it."""
-        if word in self.vocabulary.index:
-            return word
-        plain = self._cleaner.normalise(word)
-        if plain in self.vocabulary.index or self.vocabulary.lexicon.cleaning.tokenizer:
-            return plain
-        tokens = self.tokens(word)
-        return tokens[0] if len(tokens) == 1 else plain
+    def similar(
+        self, word: Words, k: int = 10, *, negative: Words = (), among: Among = None
+    ) -> Ranked:
+        """The words nearest to the directions of `word`, less those of `negative`.
 
-    def find(self, word: str) -> int | None:
-        return self.vocabulary.index.get(self.spelling(word))
+        Each may be a list, also of vectors. The given words are never among the answers.
+        """
+        query, given = np.zeros(self.dim, np.float32), list[Any]()
+        for sign, terms in ((1, word), (-1, negative)):
+            is_vector = (
+                isinstance(terms, np.ndarray) and terms.dtype.kind == "f" and terms.ndim == 1
+            )
+            for term in [terms] if is_vector else listed(terms):
+                if isinstance(term, np.ndarray):
+                    query += sign * self._as_vector(term)
+                else:
+                    query += sign * unit_rows(self[self.lookup.as_word(term)])
+                    given.append(term)
+        if not (given or query.any()):
+            raise UserError("Give at least one word.")
+        return self.nearest_many(query[None], k, [given], among)[0]
 
-    def __contains__(self, word: str) -> bool:
-        return self.find(word) is not None
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-    def __getitem__(self, word: str) -> Array:
-        index = self.find(word)
-        return self.unseen_vector(word) if index is None else np.array(self.vectors[index])
-
-    def unseen_vector(self, word: str) -> Array:
-        """The vector of a word outside the vocabulary, which most models cannot give."""
-        raise self.unknown(word)
-
-    def unknown(self, word: str) -> UnknownWordError:
-        def cure() -> str:
-            close = difflib.get_close_matches(self.spelling(word), self.words[:50_000], 3, 0.75)
-            if close:
-                return f"Did you mean {' or '.join(map(repr, close))}?"
-            return "Try another, or train with a lower `min_count`."
-
-        return UnknownWordError(word, cure)
-
-    def get(self, word: str) -> Array | None:
-        """The word's vector, or None if it has none."""
-        try:
-            return self[word]
-        except UnknownWordError:
-            return None
-
-    def embed(self, text: str) -> Array | None:
-        """The mean vector of a text's tokens, or None if none has a vector."""
-        vectors = [v for token in self.tokens(text) if (v := self.get(token)) is not None]
-        return np.mean(vectors, axis=0) if vectors else None
-
-    def similarity(self, first: str, second: str) -> float:
-        return float(unit_rows(self[first]) @ unit_rows(self[second]))
-
-    def similar(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        return self.nearest(self[word], k, exclude=[word])
-
-    def analogy(self, a: str, b: str, c: str, k: int = 10) -> list[tuple[str, float]]:
+    def analogy(self, a: Word, b: Word, c: Word, k: int = 10, *, among: Among = None) -> Ranked:
         """a is to b as c is to the result."""
-        query = unit_rows(self[b]) - unit_rows(self[a]) + unit_rows(self[c])
-        return self.nearest(query, k, exclude=[a, b, c])
+        return self.similar([b, c], k, negative=[a], among=among)
 
     def nearest(
-        self, vector: Array, k: int = 10, exclude: Sequence[str] = ()
-    ) -> list[tuple[str, float]]:
+        self, vector: Array, k: int = 10, exclude: Words = (), *, among: Among = None
+    ) -> Ranked:
+        return self.nearest_many(self._as_vector(vector)[None], k, [listed(exclude)], among)[0]
+
+    def _as_vector(self, given: Any) -> Array:
+        vector = np.squeeze(given) if np.ndim(given) > 1 else np.asarray(given)
+        if (
+            vector.dtype.kind not in "fiu"
+            or vector.shape != (self.dim,)
+            or not np.isfinite(vector).all()
+        ):
+            raise WrongTypeError(f"{given!r:.40} is no vector. Give {self.dim} finite numbers.")
+        return vector.astype(np.float32)
+
+    def nearest_many(
+        self, vectors: Array, k: int, excluded: Sequence[Iterable[Word]], among: Among = None
+    ) -> list[Ranked]:
+        """For each vector, the nearest words but its excluded ones."""
         check_count(k)
-        excluded = {self.find(word) for word in exclude}
-        [rows], [cosines] = self.index.search(np.asarray(vector)[None], k + len(excluded))
-        found = zip(rows.tolist(), cosines.tolist(), strict=True)
-        return [(self.words[i], cosine) for i, cosine in found if i not in excluded][:k]
+        banned = [set(map(self.find, words)) for words in excluded]
+        rows, cosines = self._search(vectors, k + max(map(len, banned), default=0), among)
+        return [
+            [
+                (self.words[row], cosine)
+                for row, cosine in zip(*found, strict=True)
+                if row not in own
+            ][:k]
+            for *found, own in zip(rows.tolist(), cosines.tolist(), banned, strict=True)
+        ]
+
+    def _search(self, vectors: Array, k: int, among: Among) -> tuple[Array, Array]:
+        if among is None:
+            return self.index.search(vectors, k)
+        if not isinstance(among, Iterable):
+            check_count(among, "among")
+            return self.index.within(slice(among)).search(vectors, k)
+        found = {row for word in listed(among) if (row := self.find(word)) is not None}
+        if not found:
+            raise UserError("No word in `among` is in the vocabulary. Give others.")
+        rows = np.array(sorted(found))
+        places, cosines = self.index.within(rows).search(vectors, k)
+        return rows[places], cosines
+
+    def neighbours(
+        self, words: Words | None = None, k: int = 10, *, exact: bool | None = None
+    ) -> "pd.DataFrame":
+        """The k nearest to each word, by default to all: `word`, `rank`, `neighbour` and `score`.
+
+        If FAISS is installed, a search that would take minutes is approximate, unless `exact`.
+        `attrs["recall"]` is the measured share of the true neighbours that were found.
+        """
+        from w2v.vectors.neighbours import neighbour_table  # pandas is slow to import
+
+        check_count(k)
+        asked = self.words if words is None else list(map(self.lookup.as_word, listed(words)))
+        queries = self.vectors if words is None else self[asked]
+        if exact is None:
+            slow = queries.size * len(self) > SLOW_SEARCH and not self.card
+            exact = not (slow and find_spec("faiss"))
+        own = (
+            np.arange(len(self))
+            if words is None
+            else self.vocabulary.ids(list(map(self.spelling, asked)))
+        )
+        return neighbour_table(self.words, asked, own, *self._search_all(queries, k + 1, exact))
+
+    def _search_all(self, queries: Array, k: int, exact: bool) -> tuple[Array, Array, float]:
+        if exact or not len(queries):
+            return *self.index.search(queries, k), 1.0
+        from w2v.vectors.approximate import search_approximately
+
+        rows, cosines, recall = search_approximately(self.vectors, queries, k)
+        log.warning("The search was approximate: in a sample, its recall was %.1f%%.", 100 * recall)
+        return rows, cosines, recall
 
     def rotated(self, rotation: Array) -> Self:
         """A copy whose vectors are multiplied by an orthogonal matrix, with the same scores."""
-        return replace(self, weights=self.weights | {"inputs": self.weights["inputs"] @ rotation})
+        names = self.weights.keys() & {"inputs", "ngrams"}
+        return replace(self, weights=self.weights | {n: self.weights[n] @ rotation for n in names})
 
     def export(self, file: str | os.PathLike[str], format: str | None = None) -> None:
-        """Write word2vec `text` or `binary`, or `projector` files; by default the name decides."""
-        labels = (self.label(word) or word for word in self.words)
-        details = zip(self.counts.tolist(), labels, strict=True)
-        write_vectors(file, format, self.words, self.vectors, details)
+        """Write `text`, `binary`, `parquet` or `projector` files; by default the name decides."""
+        from w2v.io.vector_files.writing import Rows, write_vectors
 
-    def to_torch(self, freeze: bool = True) -> "torch.nn.Embedding":
-        """Row i is the vector of `words[i]`."""
+        labels = self.vocabulary.lexicon.labels
+        write_vectors(file, format, Rows(self.words, self.vectors, self.counts, labels))
+
+    def to_torch(
+        self, freeze: bool = True, *, padding: bool = False, unknown: bool = False
+    ) -> "torch.nn.Embedding":
+        """Row i is the vector of `words[i]`.
+
+        After them may come a row of zeros for `padding`, and last the mean for `unknown` words.
+        """
         import torch
 
+        rows = [self.vectors, *[np.zeros(self.dim, np.float32)] * padding]
+        rows += [self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)] * unknown
         embedding: torch.nn.Embedding = torch.nn.Embedding.from_pretrained(
-            torch.tensor(self.vectors), freeze=freeze
+            torch.from_numpy(np.vstack(rows)), freeze, len(self) if padding else None
         )
         return embedding

@@ -6,6 +6,7 @@ from pathlib import Path
 from w2v.data.corpus import Prepared
 from w2v.data.kind import Kind, Source
 from w2v.data.text.settings import TextSettings
+from w2v.data.vocabulary import Lexicon
 
 LEAST_CHARACTERS_KEPT = 0.5
 
@@ -17,6 +18,13 @@ class Text(Kind):
         from w2v.data.text.preparation import prepare_text  # its libraries are slow to import
 
         return prepare_text(self, source, settings, folder)
+
+    def more_tokens(
+        self, source: Source, settings: TextSettings, lexicon: Lexicon, folder: Path
+    ) -> Prepared:
+        from w2v.data.text.preparation import prepare_more_text
+
+        return prepare_more_text(self, source, settings, lexicon, folder)
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         kept = statistics["characters_kept"]

@@ -32,7 +32,8 @@ def prepare_text(kind: Kind, source: Source, settings: TextSettings, folder: Pat
         prepared = split_tokens(streams, holdout := 0, folder, settings.drop_repeats)
     repeated = read - sum(prepared.part(part).total for part in PARTS)
     threshold, min_count = settings.phrase_threshold, kind.min_count(prepared, settings)
-    phrases = _join_phrases(prepared, threshold, min_count) if settings.phrases else []
+    phrases = find_phrases(prepared.part("train"), threshold, min_count) if settings.phrases else []
+    _join_phrases(prepared, phrases)
     notes = sum((Counter(stream.notes) for stream in streams), Counter[str]())
     characters, kept = (notes.pop(name, 0) for name in ("characters", "kept_characters"))
     if 2 * notes.pop("turkish_characters", 0) > characters:  # queries follow most of the text
@@ -44,6 +45,26 @@ def prepare_text(kind: Kind, source: Source, settings: TextSettings, folder: Pat
         repeated_tokens_dropped=repeated,
         phrases=len(phrases),
     )
+
+
+def prepare_more_text(
+    kind: Kind, source: Source, settings: TextSettings, lexicon: Lexicon, folder: Path
+) -> Prepared:
+    """With the lexicon's cleaning and phrases."""
+    for name in settings.model_fields_set & {*Cleaning.model_fields, "phrases"}:
+        raise UserError(f"New text is cleaned as the model's own was. Remove `{name}`.")
+    rules = lexicon.cleaning
+    if source.rows is None or rules.tokenized:
+        settings = settings.changed(**rules.model_dump(exclude_defaults=True))
+    else:
+        cleaner = Cleaner(rules, source.tokenizer)
+        lines = (
+            row if isinstance(row, str) else cleaner.tokens(" ".join(row)) for row in source.rows
+        )
+        source = Source(rows=lines)
+    prepared = kind.prepare(source, settings, folder)
+    _join_phrases(prepared, lexicon.phrases)
+    return prepared
 
 
 def _tokenise(
@@ -67,10 +88,8 @@ def _tokenise(
     ]
 
 
-def _join_phrases(prepared: Prepared, threshold: float, min_count: int) -> list[tuple[str, str]]:
-    phrases = find_phrases(prepared.part("train"), threshold, min_count)
-    for part in map(prepared.part, PARTS):
+def _join_phrases(prepared: Prepared, phrases: list[tuple[str, str]]) -> None:
+    for part in map(prepared.part, PARTS if phrases else ()):
         joined = join_phrases(part, phrases, prepared.folder / "joined")
         shutil.rmtree(part.folder)
         joined.folder.rename(part.folder)
-    return phrases

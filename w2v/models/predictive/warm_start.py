@@ -23,8 +23,9 @@ def warm_start(weights: dict[str, Array], plan: WindowPlan, earlier: Model) -> N
     old, inputs, words = found[new], weights["inputs"], len(plan.vocabulary)
     if plan.bags:
         ngrams = earlier.weights.get("ngrams")
-        if ngrams is not None and len(ngrams) == len(inputs) - words:
-            inputs[words:] = ngrams
+        if ngrams is not None and (len(inputs) - words) % len(ngrams) == 0:
+            # Among twice as many buckets, an n-gram is in its old one or that many further on.
+            inputs[words:] = np.tile(ngrams, ((len(inputs) - words) // len(ngrams), 1))
         # A word's own row makes up the difference between its n-grams and its old vector.
         missing = earlier.weights["inputs"][old] - plan.bags.means(inputs)[new]
         inputs[new] += missing * plan.bags.sizes[new, None]

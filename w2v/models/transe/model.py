@@ -1,7 +1,8 @@
 """TransE (Bordes et al. 2013): head + relation should land near tail, by L1 distance."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import ClassVar, NoReturn
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import HEAD, RELATION, TAIL
 from w2v.engines.base import Plan
 from w2v.errors import UserError
-from w2v.models.base import Model, flat_words
+from w2v.models.base import Model
 from w2v.models.transe.settings import TransETraining
-from w2v.placement import Placed, functions, placed
+from w2v.placement import Placed, functions, largest, placed
 from w2v.settings import unknown_name
-from w2v.vectors.vectors import check_count
+from w2v.vectors.keys import listed
+from w2v.vectors.lookup import Text
+from w2v.vectors.vectors import Ranked
 
 
 class TransE(Model):
@@ -49,21 +52,39 @@ class TransE(Model):
 
         return nearness(landings, entities)
 
-    def logits_after(self, tokens: list[str]) -> Placed:
+    def predict(self, *context: Text) -> NoReturn:
         raise UserError("TransE ranks by distance and gives no probabilities. Use `recommend`.")
 
-    def recommend(self, *context: str | Sequence[str], k: int = 10) -> list[tuple[str, float]]:
-        """The entities nearest to head + relation, with their L1 distances."""
-        check_count(k)
-        words = flat_words(context)
-        words = words[0].rsplit(None, 1) if len(words) == 1 else words
+    def _known_context(self, context: Sequence[Text]) -> list[str]:
+        words = [self.lookup.as_word(word) for part in context for word in listed(part)]
+        relations = self.vocabulary.lexicon.relations
+        if len(words) == 1:  # both may have spaces
+            text = words[0].strip()
+            ending = max(
+                (name for name in relations if text.endswith(f" {name}")), key=len, default=""
+            )
+            words = [text.removesuffix(ending), ending] if ending else text.rsplit(None, 1)
         if len(words) != 2:
             raise UserError("A graph predicts tails. Give a head and a relation.")
-        head, relation = words
-        relations = self.vocabulary.lexicon.relations
-        if relation not in relations:
-            raise UserError(unknown_name("relation", relation, relations))
-        landing = np.add(self[head], self.weights["relations"][relations.index(relation)])
-        distances = np.abs(self.vectors - landing).sum(axis=1)
-        nearest = [at for at in distances.argsort()[: k + 1].tolist() if self.words[at] != head]
-        return [(self.words[at], float(distances[at])) for at in nearest[:k]]
+        if words[1] not in relations:
+            raise UserError(unknown_name("relation", words[1], relations))
+        if words[0] not in self:
+            raise self.unknown(words[0])
+        return [self.spelling(words[0]), words[1]]
+
+    def context_of(self, *context: Text) -> list[str]:
+        with suppress(UserError):
+            return self._known_context(context)
+        return []
+
+    def _likeliest_together(self, contexts: list[list[str]], k: int) -> Iterator[Ranked]:
+        """The entities nearest to head + relation, with their L1 distances.
+
+        In NumPy, since a served model has no compiler.
+        """
+        for head, relation in contexts:
+            step = self.weights["relations"][self.vocabulary.lexicon.relations.index(relation)]
+            distances = np.abs(self.vectors - (self[head] + step)).sum(axis=1)
+            [nearest], _ = largest(-distances[None], k + 1)
+            ranked = [(self.words[at], float(distances[at])) for at in nearest.tolist()]
+            yield [(tail, distance) for tail, distance in ranked if tail != head][:k]

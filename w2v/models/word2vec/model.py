@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from w2v.data.corpus import Corpus
 from w2v.data.questions import NO_WORD
 from w2v.engines.base import Plan
 from w2v.engines.settings import WindowTraining
+from w2v.models.base import Model
 from w2v.models.correction import Correction
 from w2v.models.predictive.model import PredictiveModel
 from w2v.models.word2vec.correcting import fit_correction
@@ -42,20 +43,18 @@ class Word2Vec(PredictiveModel):
         vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         return np.asarray(vectors)
 
-    def unseen_vector(self, word: str) -> Array:
-        """From its n-grams. It has no output row, so for a sum it is centred among the inputs."""
-        vector = self._from_ngrams(word)
-        return vector - self._mean_input if self.settings.vectors == "sum" else vector
+    def unseen_vectors(self, tokens: list[str]) -> Array:
+        """From their n-grams. They have no output rows, so a sum is centred among the inputs."""
+        vectors = np.array(list(map(self._from_ngrams, tokens)))
+        return vectors - self._mean_input if self.settings.vectors == "sum" else vectors
 
     @cached_property
     def _mean_input(self) -> Array:
         return self.weights["inputs"].mean(axis=0, dtype=np.float64).astype(np.float32)
 
-    def _from_ngrams(self, word: str) -> Array:
-        spelling, ngrams = self.spelling(word), self.weights.get("ngrams")
-        if ngrams is None or not spelling.strip():
-            raise self.unknown(word)
-        return np.asarray(ngrams[ngram_buckets(spelling, len(ngrams))].mean(axis=0))
+    def _from_ngrams(self, token: str) -> Array:
+        ngrams = self.weights["ngrams"]
+        return np.asarray(ngrams[ngram_buckets(token, len(ngrams))].mean(axis=0))
 
     def states(self, contexts: Array) -> Array:
         return self._means(
@@ -72,18 +71,19 @@ class Word2Vec(PredictiveModel):
     def score(self, contexts: Array) -> Placed:
         return self._logits(self.states(contexts), contexts)
 
-    def logits_after(self, tokens: list[str]) -> Placed | None:
-        if "ngrams" not in self.weights or not tokens:
-            return super().logits_after(tokens)
-        ids = [self.find(token) for token in tokens]
-        vectors = [
-            self._from_ngrams(token) if index is None else self.weights["inputs"][index]
-            for token, index in zip(tokens, ids, strict=True)
-        ]
-        contexts = np.array([[NO_WORD if index is None else index for index in ids]])
-        return self._logits(
-            self._means(np.array(vectors), np.ones(contexts.shape, bool)), contexts
-        )[0]
+    def logits_after(self, contexts: list[list[str]]) -> Placed:
+        if not self.has_subwords:
+            return super().logits_after(contexts)
+        rows = [(token, self.lookup.row(token)) for tokens in contexts for token in tokens]
+        inputs = self.weights["inputs"]
+        vectors = [self._from_ngrams(token) if row is None else inputs[row] for token, row in rows]
+        ids = np.reshape([NO_WORD if row is None else row for _, row in rows], (len(contexts), -1))
+        return self._logits(self._means(np.array(vectors), np.ones(ids.shape, bool)), ids)
+
+    def update(self, source: Any, **settings: Any) -> Model:
+        from w2v.models.word2vec.updating import updated  # slow to import
+
+        return updated(self, source, settings)
 
     def _logits(self, states: Array, contexts: Array) -> Placed:
         correction = self.correction

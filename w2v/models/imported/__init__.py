@@ -1,0 +1,1 @@
+"""Vectors that another tool has trained."""

@@ -1,0 +1,189 @@
+"""The one rule by which what a user types finds a key, in queries, texts and benchmarks alike.
+
+A key is found as it was typed, or else in any letter case. Only a vocabulary that our cleaning made
+also has a query cleaned.
+"""
+
+import weakref
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import regex
+
+from w2v.data.cleaning import TOKEN_OR_LINE_END, Cleaner, Cleaning, Tokenizer
+from w2v.data.vocabulary import Vocabulary
+from w2v.errors import WrongTypeError
+
+Text = str | Iterable[Any]  # a string, or a list of words or ids
+
+_FOLDING, _CASED = Cleaner(Cleaning()), Cleaner(Cleaning(fold_case=False))
+_PUNCTUATED = regex.compile(r"(\W{0,4})(.*?)(\W{0,4})", regex.DOTALL)
+
+
+def _lower(word: str) -> str:
+    return word.replace("İ", "i").lower()
+
+
+def _turkish(word: str) -> str:
+    return _lower(word.replace("I", "ı"))
+
+
+_FOLDS = _lower, _turkish, _FOLDING.normalise  # the mildest first: `Maße` is not `Masse`
+
+
+def is_missing(text: Any) -> bool:
+    """As pandas and NumPy spell an empty cell."""
+    return (
+        text is None or type(text).__name__ == "NAType" or (isinstance(text, Real) and text != text)
+    )
+
+
+class Lookup:
+    """For words that w2v has read from text."""
+
+    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None = None) -> None:
+        self.words, self.index = vocabulary.words, vocabulary.index
+        self.lexicon = vocabulary.lexicon
+        self.cleaner = Cleaner(self.lexicon.cleaning, tokenizer)
+        self.has_case = not self.lexicon.cleaning.fold_case
+
+    @property
+    def cleans_in_bulk(self) -> bool:
+        """Whether `cleaner` alone gives a text's tokens."""
+        return not self.lexicon.phrases
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        """Of the keys that differ from their folded forms, the commonest for each form."""
+        unusual = [(at, w) for at, w in enumerate(self.words) if not (w.isascii() and w.islower())]
+        return {fold(word): at for fold in reversed(_FOLDS) for at, word in reversed(unusual)}
+
+    def row(self, token: str) -> int | None:
+        """The row of one of `tokens`."""
+        if (at := self.index.get(token)) is not None or not self.has_case:
+            return at
+        for fold in _FOLDS[:1] if token.isascii() and "I" not in token else _FOLDS:
+            form = fold(token)
+            if (at := self.index.get(form)) is not None or (
+                at := self._folded.get(form)
+            ) is not None:
+                return at
+        return None
+
+    def as_word(self, word: Any) -> str:
+        if not isinstance(word, str):
+            cure = " For a row by its number, use `model.vectors`." * isinstance(word, Integral)
+            raise WrongTypeError(f"{word!r:.40} is no word. Give a string.{cure}")
+        return word
+
+    def _forms(self, word: str) -> Iterator[str]:
+        yield word
+        yield self.cleaner.normalise(word)
+        if not self.lexicon.cleaning.tokenizer and len(tokens := self._split(word)) == 1:
+            yield tokens[0]
+
+    def spelling(self, word: Any) -> str:
+        """`word` as the vocabulary has it, or would have it."""
+        for form in self._forms(self.as_word(word)):
+            if (at := self.row(form)) is not None:
+                return self.words[at]
+        return form
+
+    def tokens(self, text: Text) -> list[str]:
+        """A string is cleaned as the corpus was. In a list, so is any entry that is no key."""
+        if isinstance(text, str):
+            return self._split(text)
+        words = list(map(self.as_word, self._entries(text)))
+        if self.lexicon.phrases:  # a phrase may span two of them
+            return self._split(" ".join(words))
+        return [token for word in words for token in self._entry_tokens(word)]
+
+    def _entries(self, text: Any) -> Iterable[Any]:
+        return text if isinstance(text, Iterable) and not isinstance(text, bytes) else [text]
+
+    def _entry_tokens(self, word: str) -> list[str]:
+        if word in self.index:
+            return [word]
+        spelling = self.spelling(word)
+        return [spelling] if spelling in self.index else self._split(word)
+
+    def _split(self, text: str) -> list[str]:
+        if not self.lexicon.phrases:
+            return self.cleaner.tokens(text)
+        lines = map(self.cleaner.tokens, text.split("\n"))
+        return [token for line in lines for token in self.lexicon.with_phrases(line)]
+
+
+class IdLookup(Lookup):
+    """For items and entities: an id is only ever itself, but may be given as a whole number."""
+
+    cleans_in_bulk = False
+
+    def row(self, token: str) -> int | None:
+        return self.index.get(token)
+
+    def as_word(self, word: Any) -> str:
+        whole = isinstance(word, Integral) or (isinstance(word, float) and word.is_integer())
+        return str(int(word)) if whole else super().as_word(word)
+
+    def _forms(self, word: str) -> Iterator[str]:
+        yield from (word, word.strip())
+
+    def _entry_tokens(self, word: str) -> list[str]:
+        return [self.spelling(word)]
+
+    @cached_property
+    def _most_spaces(self) -> int:
+        return max(word.count(" ") for word in self.words)
+
+    def _split(self, text: str) -> list[str]:
+        """Ids may have spaces, so the longest that fits is taken."""
+        if text in self.index:
+            return [text]
+        parts, ids, at = text.split(), [], 0
+        while at < len(parts):
+            ends = range(min(len(parts), at + 1 + self._most_spaces), at + 1, -1)
+            end = next((end for end in ends if " ".join(parts[at:end]) in self.index), at + 1)
+            ids.append(" ".join(parts[at:end]))
+            at = end
+        return ids
+
+
+class ForeignLookup(Lookup):
+    """For another tool's keys, whose cleaning is unknown: `c++` and `<user>` stay whole."""
+
+    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None = None) -> None:
+        super().__init__(vocabulary)
+        self.has_case = True
+        own = Cleaning(tokenizer="own:tokenizer", fold_case=False)
+        self.cleaner = Cleaner(own, tokenizer) if tokenizer else _KeyFinder(weakref.proxy(self))
+
+    def _forms(self, word: str) -> Iterator[str]:
+        yield word
+
+    def _split(self, text: str) -> list[str]:
+        return [text] if text in self.index else super()._split(text)
+
+
+class _KeyFinder(Cleaner):
+    """Splits at white space. It takes apart only what is no key, and as little as it can."""
+
+    def __init__(self, keys: Lookup) -> None:
+        super().__init__(Cleaning(tokenized=True, fold_case=False))
+        self.keys = keys
+
+    def split(self, text: str) -> list[str]:
+        index, forms = self.keys.index, TOKEN_OR_LINE_END.findall(text)
+        return [t for f in forms for t in ((f,) if f in index or not f else self._pieces(f))]
+
+    def _pieces(self, form: str) -> list[str]:
+        if (form.isascii() and form.isalnum()) or self.keys.row(form) is not None:
+            return [form]
+        before, core, after = _PUNCTUATED.fullmatch(form).groups()
+        for start in range(len(before) + 1):
+            for end in range(len(after), -1, -1):
+                if self.keys.row(shorter := before[start:] + core + after[:end]) is not None:
+                    return [shorter]
+        return _CASED.tokens(core)
