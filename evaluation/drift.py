@@ -7,9 +7,8 @@ from w2v.models.base import Model
 from w2v.vectors.alignment import shared_rows
 from w2v.vectors.shift import movement
 
-COMMONEST = 10_000
 SHOWN = 20
-CLEAR_SHIFT = 8  # standard deviations
+CLEAR_SHIFT = 6  # standard deviations; another seed alone has given 5
 
 
 class Drift(BaseModel):
@@ -26,9 +25,8 @@ def drift(old: Model, new: Model) -> Drift:
     lost = [word for word in old.words if word not in new.vocabulary.index]
     result = Drift(new_count=len(added), lost_count=len(lost), new=added[:SHOWN], lost=lost[:SHOWN])
     if len(shared_rows(new, old)) > max(old.dim, new.dim):
-        words, cosines, _, scores = movement(old, new)
-        common = new.vocabulary.ids(words) < COMMONEST
-        result.mean_cosine = float(cosines[common].mean()) if common.any() else None
-        beyond_noise = np.flatnonzero(scores > CLEAR_SHIFT)[:SHOWN].tolist()
-        result.moved = [(words[at], float(cosines[at])) for at in beyond_noise]
+        words, cosines, _, scores, result.mean_cosine = movement(old, new, SHOWN)
+        result.moved = [
+            (words[at], cosines[at].item()) for at in np.flatnonzero(scores > CLEAR_SHIFT)
+        ]
     return result

@@ -29,6 +29,12 @@ def cluster_purity(model):
     return (clusters[nearest] == clusters).mean()
 
 
+def mean_cosine(first, second):
+    """Between the two vectors of each shared word, as they lie."""
+    words = [word for word in first if word in second]
+    return (unit_rows(first[words]) * unit_rows(second[words])).sum(axis=1).mean()
+
+
 def skewed_lines(lines=600, seed=0):
     """Three dozen planted words, and one more that is 90% of the stream."""
     random = np.random.default_rng(seed)

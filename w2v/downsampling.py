@@ -78,6 +78,8 @@ class DownsampledClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         kept = labels != self._negative
         kept[check_random_state(self.random_state).choice(negatives, count, replace=False)] = True
         weights = _check_sample_weight(sample_weight, y, ensure_non_negative=True)
+        if len(set(labels[kept & (weights > 0)].tolist())) < 2:
+            raise ValueError("Training needs both classes, and one has only weights of zero.")
         self.negative_rate_ = weights[negatives] @ kept[negatives] / weights[negatives].sum()
         rows = np.flatnonzero(kept)
         X = X if hasattr(X, "__getitem__") else np.asarray(X)

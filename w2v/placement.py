@@ -90,6 +90,6 @@ def _candidates(rows: Array, count: int) -> Array | None:
     groups = width // size
     maxima = rows[:, : size * groups].reshape(len(rows), size, groups).max(axis=1)
     best = np.argpartition(maxima, -count, axis=1)[:, -count:]
-    members = (best[:, :, None] + groups * np.arange(size)).reshape(len(rows), -1)
+    members = (best[:, :, None] + groups * np.arange(size)).reshape(len(rows), count * size)
     rest = np.arange(size * groups, width)
     return np.hstack([members, np.broadcast_to(rest, (len(rows), len(rest)))])

@@ -98,7 +98,7 @@ def shift(
         for r in rows
     ]
     print_table([after.kind.token, "before", "after", "score", "cosine"], cells, words=3)
-    say("A score counts standard deviations from the usual cosine. Noise alone can reach 6.", "dim")
+    say("A score counts standard deviations from the usual cosine. Noise alone can reach 5.", "dim")
 
 
 def evaluate(

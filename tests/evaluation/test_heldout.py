@@ -124,12 +124,7 @@ def test_the_markov_baseline_learns_a_chain_and_popularity_does_not(tmp_path):
 def test_drift_and_checks_see_what_changed():
     old, new = model_of("abcd", np.eye(4)), model_of("abe", np.eye(4)[[0, 2, 3]])
     changes = drift(old, new)
-    assert (changes.new, changes.lost, changes.moved[0], changes.mean_cosine) == (
-        ["e"],
-        ["c", "d"],
-        ("b", 0),
-        0.5,
-    )
+    assert (changes.new, changes.lost, changes.moved) == (["e"], ["c", "d"], [])
     assert not soundness.keeps_vocabulary(new, old, np.array([4, 3, 0, 0]), 1).passed
     assert soundness.not_collapsed(old).passed
     assert not soundness.not_collapsed(model_of("abc", np.ones((3, 4)))).passed

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import w2v
-from evaluation.drift import drift
-from tests.corpora import planted_lines, write_lines
+from tests.corpora import mean_cosine, planted_lines, write_lines
 
 
 def test_a_new_champion_is_rotated_onto_the_old_and_a_rollback_holds(project):
@@ -18,9 +17,9 @@ def test_a_new_champion_is_rotated_onto_the_old_and_a_rollback_holds(project):
     [result] = project.run()
     assert project.registry.aliases() == {"champion": "2", "previous": "1"}
     new, unrotated = w2v.load(project.registry.champion_folder()), w2v.load(result["model"])
-    assert drift(old, new).mean_cosine > 0.85 > 0.5 > drift(old, unrotated).mean_cosine
+    assert mean_cosine(old, new) > 0.85 > 0.5 > mean_cosine(old, unrotated)
     np.testing.assert_allclose(new.predict("c0w0"), unrotated.predict("c0w0"), rtol=1e-3)
-    assert "Most moved" in (project.workspace / "reports/toy.html").read_text()
+    assert "None moved far more" in (project.workspace / "reports/toy.html").read_text()
 
     project.w2v("promote", "toy", "--rollback")
     assert "Version 1 was chosen after" in project.w2v("run")
@@ -68,7 +67,7 @@ def test_another_dimension_needs_a_person(project):
 def test_a_warm_start_from_the_champion_is_cached_like_any_run(project):
     project.edit("sgns: {}", "sgns: {warm_start: champion, seed: 5}")
     old = w2v.load(project.registry.champion_folder())
-    assert drift(old, w2v.load(project.run()[0]["model"])).mean_cosine > 0.9
+    assert mean_cosine(old, w2v.load(project.run()[0]["model"])) > 0.9
     assert project.run()[0]["cached"]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import w2v
-from evaluation.drift import drift
 from pipelines.tracking.runs import VERDICT
 from pipelines.tracking.store import Store
 from pipelines.workspace.folder import Workspace
+from tests.corpora import mean_cosine
 from tests.pipelines.conftest import Project
 from w2v.errors import TemporaryError
 
@@ -27,7 +27,7 @@ def test_every_export_is_in_the_champions_space(project):
     project.edit("sgns: {}", "sgns: {seed: 2}")
     project.run()
     assert np.array_equal(exported(project).vectors, project.champion().vectors)
-    assert drift(exported(project, "--model", "toy/sgns"), project.champion()).mean_cosine > 0.999
+    assert mean_cosine(exported(project, "--model", "toy/sgns"), project.champion()) > 0.999
     project.w2v("promote", "--rollback")
     assert np.array_equal(exported(project).vectors, first.vectors)
     assert "Using the champion of toy, version 1 (sgns)" in project.w2v("similar", "c0w0")
@@ -68,7 +68,7 @@ def test_a_damaged_champion_is_refused_and_replaced_in_its_space(project):
     assert "damaged" in project.w2v("similar", "c0w0", status=1)
     assert "w2v promote toy" in project.w2v("run", status=1)
     assert "version 2" in project.w2v("promote", "toy")
-    assert drift(project.champion(), whole).mean_cosine > 0.99
+    assert mean_cosine(project.champion(), whole) > 0.99
     assert "cannot be read" in project.w2v("promote", "--rollback", status=1)
 
 

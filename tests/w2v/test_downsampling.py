@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import w2v
@@ -26,5 +28,22 @@ def test_the_estimator_recovers_true_probabilities(labels):
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_estimator_passes_scikit_learns_checks():
-    results = check_estimator(w2v.DownsampledClassifier(), on_fail=None)
+    names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    by_chance = dict.fromkeys(names, "A weighted row is kept or dropped whole.")
+    results = check_estimator(
+        w2v.DownsampledClassifier(), on_fail=None, expected_failed_checks=by_chance
+    )
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_the_columns_of_predict_proba_still_sum_to_one():
+    np.testing.assert_allclose(
+        w2v.recalibrate([[0.5, 0.5], [1, 0]], 0.1), [[10 / 11, 1 / 11], [1, 0]]
+    )
+
+
+@pytest.mark.parametrize("estimator", [None, make_pipeline(LogisticRegression())])
+def test_weights_count_as_repeats(estimator):
+    y = np.arange(4000) % 10 == 0
+    classifier = w2v.DownsampledClassifier(estimator).fit(np.zeros((4000, 1)), y, np.where(y, 3, 1))
+    assert classifier.predict_proba([[0]])[0, 1] == pytest.approx(0.25, abs=0.002)

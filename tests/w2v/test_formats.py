@@ -1,9 +1,17 @@
+import contextlib
 import os
+import textwrap
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import gensim
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.models import KeyedVectors
+from gensim.models.fasttext import load_facebook_vectors
+from gensim.test.utils import datapath
 
 import w2v
 from tests.corpora import model_of
@@ -38,7 +46,20 @@ def test_text_vectors_as_other_tools_write_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"some prose here\n", b"3 2\na 1 2\n", b"a 1 2\nb 1\n", b"a 1 nan\n", b"2 2\na \0\0\0"],
+    [
+        b"",
+        b"some prose here\n",
+        b"3 2\na 1 2\n",
+        b"a 1 2\nb 1\n",
+        b"a 1 nan\n",
+        b"2 2\na \0\0\0",
+        b"2 2\na 1 2 3\nb 4 5 6\n",
+        b"2 3\na 1 2\nb 3 4\n",
+        b"3 2\na 1 2\nb 0.5 3 4\nc 1 2\n",
+        b"0.25\t1\t2\n-0.5\t3\t4\n",
+        b"2 1\n" + 2 * b"a \0\0\x80?\0\0\x80?\n",
+        b"2 3\n" + 2 * b"a \0\0\x80?\0\0\x80?\n",
+    ],
 )
 def test_broken_vector_files_are_refused(tmp_path, content):
     (tmp_path / "v.txt").write_bytes(content)
@@ -92,3 +113,86 @@ def test_no_cell_of_the_projectors_metadata_is_a_formula(tmp_path):
     model_of(["=SUM(1)", "@a", "-5", "a-b"], np.eye(4)).export(tmp_path / "v.tsv")
     rows = (tmp_path / "v.metadata.tsv").read_text().splitlines()[1:]
     assert [row.split("\t")[0] for row in rows] == ["'=SUM(1)", "'@a", "-5", "a-b"]
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_odd_keys_limits_and_small_blocks(tmp_path, binary, monkeypatch):
+    words, peer = (
+        ["a", " ", "é" * 30, "1.5", *["web 2.0", "top 10"] * (not binary)],
+        KeyedVectors(5),
+    )
+    peer.add_vectors(words, VECTORS[: len(words)])
+    peer.save_word2vec_format(file := tmp_path / "v", binary=binary)
+    monkeypatch.setattr("w2v.io.vector_files.reading.BLOCK_BYTES", 90)
+    for limit in (None, 2, 99):
+        model = w2v.load(file, limit=limit)
+        assert (model.words, model.vectors.tolist()) == (
+            words[:limit],
+            peer.vectors[:limit].tolist(),
+        )
+    file.write_bytes(file.read_bytes().replace("é ".encode(), b"\xc3 "))  # as word2vec.c cuts words
+    assert w2v.load(file).words[2] == "é" * 29 + "\\xc3"
+
+
+def test_keys_in_another_encoding_never_merge(tmp_path):
+    (file := tmp_path / "v.vec").write_bytes("3 1\nbýt 1\nbát 2\nbít 3\n".encode("cp852"))
+    with pytest.raises(w2v.UserError, match="encoding="):
+        w2v.load(file)
+    assert w2v.load(file, encoding="cp852").words == ["být", "bát", "bít"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lee_fasttext",
+        "lee_fasttext_new",
+        "non_ascii_fasttext",
+        "cp852_fasttext",
+        "crime-and-punishment",
+        "toy-model",
+        "toy-model-pretrained",
+    ],
+)
+def test_fasttext_models_give_gensims_vectors_also_for_unseen_words(name, tmp_path):
+    file, encoding = datapath(f"{name}.bin"), "cp852" if "852" in name else "utf-8"
+    peer, model = load_facebook_vectors(file, encoding), w2v.load(file, encoding=encoding)
+    assert model.words == peer.index_to_key
+    np.testing.assert_allclose(model.vectors, peer.vectors, atol=1e-5)
+    w2v.load(file, encoding=encoding, limit=9).save(tmp_path)
+    unseen = ["nightlyish", "хозяюшка", "ß", "日本語🙂", "x" * 70]
+    for each in (model, w2v.load(tmp_path)):
+        np.testing.assert_allclose(each[unseen], peer[unseen], atol=1e-5)
+        np.testing.assert_allclose(each.embed_many(unseen[:2]), peer[unseen[:2]], atol=1e-5)
+    assert w2v.load(tmp_path).words == model.words[:9]
+
+
+def test_a_cut_fasttext_model_and_a_pickle_are_refused(tmp_path):
+    (tmp_path / "cut.bin").write_bytes(Path(datapath("toy-model.bin")).read_bytes()[:1500])
+    with pytest.raises(w2v.UserError, match="ends early"):
+        w2v.load(tmp_path / "cut.bin")
+    peer = KeyedVectors(5)
+    peer.add_vectors(WORDS, VECTORS)
+    peer.save(str(tmp_path / "v.model"))
+    with pytest.raises(w2v.UserError, match="pickle") as caught:
+        w2v.load(tmp_path / "v.model")
+    with contextlib.chdir(tmp_path):
+        exec(textwrap.dedent(str(caught.value).partition("\n")[2]), {"gensim": gensim})
+    assert w2v.load(tmp_path / "vectors.bin").words == WORDS
+
+
+def test_one_file_of_a_zipped_download_is_named_by_its_path(tmp_path):
+    with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
+        archive.writestr("1d.txt", "a 1\n")
+        archive.writestr("2d.txt", "a 1 2\n")
+    with pytest.raises(w2v.UserError, match=r"glove\.zip/2d\.txt"):
+        w2v.load(tmp_path / "glove.zip")
+    assert w2v.load(tmp_path / "glove.zip/2d.txt").dim == 2
+
+
+def test_parquet_holds_any_key(tmp_path):
+    model = model_of(["bank charges", "a\nb"], VECTORS[:2])
+    for _ in range(2):
+        model.export(file := tmp_path / "v.parquet")
+    table, again = pd.read_parquet(file), w2v.load(file)
+    assert table.word.tolist() == again.words == model.words
+    assert np.stack(table.vector).tolist() == again.vectors.tolist() == VECTORS[:2].tolist()

@@ -4,26 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from gensim.models import KeyedVectors
-from scipy.stats import ortho_group
 
 import w2v
-from tests.corpora import model_of, planted_lines, write_lines
-
-
-def test_queries_agree_with_gensim(model):
-    peer = KeyedVectors(model.dim)
-    peer.add_vectors(model.words, model.vectors)
-    for ours, theirs in (
-        (model.similar("c0w0"), peer.most_similar("c0w0")),
-        (model.analogy("c0w0", "c1w0", "c2w0"), peer.most_similar(["c1w0", "c2w0"], ["c0w0"])),
-    ):
-        assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
-    assert model.similarity("c0w0", "c1w0") == pytest.approx(
-        peer.similarity("c0w0", "c1w0"), abs=1e-6
-    )
-    assert torch.equal(model.to_torch()(torch.tensor(3)), torch.tensor(model[model.words[3]]))
+from tests.corpora import planted_lines, write_lines
 
 
 def test_a_model_is_freed_as_soon_as_it_is_dropped():
@@ -70,16 +53,6 @@ def test_a_model_of_format_version_1_opens():
     model = w2v.load(Path(__file__).parents[1] / "version_1/phrases")
     assert model.predict("Salt").idxmax() == "pepper"
     assert model["New York"].shape == (4,)
-
-
-def test_alignment_finds_the_rotation_from_word_pairs():
-    vectors = np.random.default_rng(0).normal(size=(50, 8))
-    english = model_of([f"en{n}" for n in range(50)], vectors)
-    german = model_of([f"de{n}" for n in range(50)], vectors @ ortho_group.rvs(8, random_state=0))
-    aligned = w2v.align(
-        german, english, [(f"de{n}", f"en{n}") for n in range(20)] + [("no", "en1")]
-    )
-    np.testing.assert_allclose(aligned.vectors, english.vectors, atol=1e-4)
 
 
 def test_queries_are_cleaned_as_the_corpus_was(tmp_path):

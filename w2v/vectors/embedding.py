@@ -29,7 +29,7 @@ class Embedding:
 
     def means(self, texts: Iterable[Any]) -> tuple[Array, Array]:
         """[texts, dim], and how many of each text's tokens have a vector."""
-        if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
+        if isinstance(texts, str | bytes) or hasattr(texts, "columns") or not np.iterable(texts):
             raise WrongTypeError("Give a list of texts, or one column. For one text, use `embed`.")
         # A user's tokenizer may not bear threads.
         threads = min(usable_cores(), MOST_THREADS) if self.lookup.cleaner.splits_at_spaces else 1
@@ -60,7 +60,7 @@ class Embedding:
     def _ids(self, texts: list[Any], register: Callable[[list[str]], Array]) -> tuple[Array, Array]:
         """All their tokens' rows, and where each text ends."""
         lookup = self.lookup
-        if lookup.cleans_in_bulk and all(map(isinstance, texts, repeat(str))):
+        if lookup.cleans_in_bulk(texts):
             block = "\n".join([*texts, ""]).replace("\0", " ")
             if not block.isascii():  # Arrow refuses half an emoji
                 block = block.encode(errors="replace").decode()

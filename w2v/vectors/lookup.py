@@ -7,6 +7,7 @@ also has a query cleaned.
 import weakref
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -49,10 +50,9 @@ class Lookup:
         self.cleaner = Cleaner(self.lexicon.cleaning, tokenizer)
         self.has_case = not self.lexicon.cleaning.fold_case
 
-    @property
-    def cleans_in_bulk(self) -> bool:
-        """Whether `cleaner` alone gives a text's tokens."""
-        return not self.lexicon.phrases
+    def cleans_in_bulk(self, texts: list[Any]) -> bool:
+        """Whether `cleaner` alone gives the tokens of these texts."""
+        return not self.lexicon.phrases and all(map(isinstance, texts, repeat(str)))
 
     @cached_property
     def _folded(self) -> dict[str, int]:
@@ -119,7 +119,8 @@ class Lookup:
 class IdLookup(Lookup):
     """For items and entities: an id is only ever itself, but may be given as a whole number."""
 
-    cleans_in_bulk = False
+    def cleans_in_bulk(self, texts: list[Any]) -> bool:
+        return False
 
     def row(self, token: str) -> int | None:
         return self.index.get(token)
@@ -159,6 +160,10 @@ class ForeignLookup(Lookup):
         self.has_case = True
         own = Cleaning(tokenizer="own:tokenizer", fold_case=False)
         self.cleaner = Cleaner(own, tokenizer) if tokenizer else _KeyFinder(weakref.proxy(self))
+
+    def cleans_in_bulk(self, texts: list[Any]) -> bool:
+        strings = super().cleans_in_bulk(texts)
+        return strings and not any(" " in text for text in filter(self.index.__contains__, texts))
 
     def _forms(self, word: str) -> Iterator[str]:
         yield word

@@ -55,8 +55,9 @@ class Predictor:
         """[queries, words], as trained. A tree's are the log-probabilities of its paths."""
         layer, states = self._output_layer, placed(states, self.card)
         if "tree" in self.weights:
-            return self._tree.log_probabilities(states @ layer["outputs"].T)[:, words]
-        scores = states @ layer["outputs"][words].T
+            scores = self._tree.log_probabilities(states @ layer["outputs"].T)[:, words]
+        else:
+            scores = states @ layer["outputs"][words].T
         if "bias" in layer:
             scores += layer["bias"][words]
         return scores

@@ -28,6 +28,7 @@ from w2v.sampling.noise import NoiseTable
 from w2v.sampling.subsampling import kept_frequencies
 from w2v.settings import split_settings
 
+FREE_EPOCHS = 5  # nothing pulls an old row back, so more epochs must not take it further
 CHANGEABLE = ("epochs", "learning_rate", "seed", "threads", "device", "engine")
 _AFRESH = {"threads": None, "device": "auto", "engine": "auto", "batch_size": None, "workers": 1}
 _AFRESH |= {"warm_start": None, "warm_start_unrelated": False}
@@ -100,11 +101,15 @@ class UpdatePlan(PredictivePlan):
 
     @cached_property
     def noise(self) -> NoiseTable | None:
-        """Thinned like the positives, so that a word's score means the same as before."""
+        """Half as usual, so that new words are told apart from all the old ones.
+
+        Half is thinned like the positives, or new words would seem as likely as in the new data.
+        """
         if self.whole.noise is None:
             return None
-        shares = np.maximum(self.new_counts, 1e-9) / self.vocabulary.counts
-        return NoiseTable.from_log_weights(self.whole.noise.log_probabilities + np.log(shares))
+        usual = self.whole.noise.probabilities
+        thinned = usual * self.new_counts / self.vocabulary.counts
+        return NoiseTable.from_log_weights(np.log(usual + thinned / thinned.sum() + 1e-300))
 
     @cached_property
     def log_noise(self) -> Array:
@@ -130,9 +135,9 @@ class UpdatePlan(PredictivePlan):
     @cached_property
     def new_shares(self) -> tuple[Array, Array]:
         """For each input row and each output row, the share of its words' uses that are new."""
-        (new_inputs, new_outputs), (inputs, outputs) = (
-            self.spread(counts * self.keep) for counts in (self.new_counts, self.vocabulary.counts)
-        )
+        old = (self.vocabulary.counts - self.new_counts) * max(1, self.epochs / FREE_EPOCHS)
+        new_inputs, new_outputs = self.spread(self.new_counts * self.keep)
+        inputs, outputs = self.spread((old + self.new_counts) * self.keep)
         shares = new_inputs / np.maximum(inputs, 1e-30), new_outputs / outputs
         if self.tree:
             shares[1][len(self.earlier) - 1 :] = 1  # these nodes are untrained
@@ -144,8 +149,14 @@ class UpdatePlan(PredictivePlan):
         return inputs, outputs
 
     def finished(self, weights: dict[str, Array]) -> dict[str, Array]:
-        noise = {"log_noise": self.whole.noise.log_probabilities} if self.whole.noise else {}
-        return super().finished(weights) | noise
+        stored = super().finished(weights)
+        if self.whole.noise:
+            stored["log_noise"] = self.whole.noise.log_probabilities
+        if self.tree:  # its new root has seen only the new data, where new words are commoner
+            bias = np.full(len(self.vocabulary), np.log(self.examples / self.whole.examples))
+            bias[self.vocabulary.ids(self.earlier.words)] = self.earlier.weights.get("bias", 0)
+            stored["bias"] = bias.astype(np.float32)
+        return stored
 
     def inherited(self) -> list[TrainingData | None]:
         return self.earlier.trained_on
