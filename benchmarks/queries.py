@@ -129,7 +129,7 @@ def compare(model: w2v.Model, texts: list[str], folder: Path, table: Table) -> N
 
     theirs, _ = timed(lambda: gensim_means(map(simple_preprocess, texts)))
     for name, each in (("own", model), ("imported", loaded)):
-        ours, means = timed(lambda each=each: each.embed_many(texts), 2)
+        ours, means = timed(lambda each=each: each.embed_many(texts))
         tokens = (list(map(each.spelling, each.tokens(text))) for text in texts[:1000])
         np.testing.assert_allclose(means[:1000], gensim_means(tokens), atol=1e-4)
         row(f"embed {DOCUMENTS:,} texts, {name}", ours, "gensim", theirs)

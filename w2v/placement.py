@@ -3,6 +3,7 @@
 NumPy and torch share their operators and most function names. The few differences are here.
 """
 
+import math
 import sys
 from collections.abc import Iterable
 from types import ModuleType
@@ -85,11 +86,11 @@ def _candidates(rows: Array, count: int) -> Array | None:
     taking maxima is many times faster than selecting.
     """
     width = rows.shape[1]
-    if (size := int(np.sqrt(width / count / 3))) < 4:
+    if rows.size < 1 << 14 or (size := math.isqrt(width // count // 3)) < 4:
         return None
     groups = width // size
     maxima = rows[:, : size * groups].reshape(len(rows), size, groups).max(axis=1)
     best = np.argpartition(maxima, -count, axis=1)[:, -count:]
     members = (best[:, :, None] + groups * np.arange(size)).reshape(len(rows), count * size)
     rest = np.arange(size * groups, width)
-    return np.hstack([members, np.broadcast_to(rest, (len(rows), len(rest)))])
+    return np.concatenate([members, rest[None].repeat(len(rows), 0)], axis=1)

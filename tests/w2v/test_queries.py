@@ -68,7 +68,7 @@ def test_every_query_gives_gensims_answer(pair):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_largest_are_those_of_a_full_sort(seed):
     random = np.random.default_rng(seed)
-    rows = random.integers(1000, size=(3, random.integers(1, 9000))).astype("f")
+    rows = random.integers(1000, size=(3, random.integers(1, 30_000))).astype("f")
     rows[0].sort()
     places, values = largest(rows, count := random.integers(1, 30))
     assert np.array_equal(values, -np.sort(-rows)[:, :count])
@@ -78,7 +78,7 @@ def test_the_largest_are_those_of_a_full_sort(seed):
 
 def test_neighbours_are_those_of_faiss_in_any_tiles(pair, monkeypatch):
     model, flat = pair[0], faiss.IndexFlatIP(12)
-    monkeypatch.setattr(search, "TILE_CELLS", 200_000)
+    monkeypatch.setattr(search, "TILE_CELLS", 50_000)
     flat.add(unit_rows(model.vectors))
     cosines, rows = flat.search(unit_rows(model.vectors), 4)
     table = model.neighbours(k=3)

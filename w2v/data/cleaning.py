@@ -21,7 +21,7 @@ _JOINER = r"['\u200c\u200d]|_+|(?<=\d)[.,](?=\d)"
 _WORD = "([{letter}][{letter}{mark}]*+(?:(?:" + _JOINER + ")[{letter}{mark}]+)*)|\n"
 _WORD_OR_LINE_END = regex.compile(_WORD.format(letter=r"\p{L}\p{N}", mark=r"\p{M}"))
 _ASCII_WORD_OR_LINE_END = re.compile(_WORD.format(letter="a-zA-Z0-9", mark=""))  # twice as fast
-TOKEN_OR_LINE_END = regex.compile(r"(\S+)|\n")
+_TOKEN_OR_LINE_END = regex.compile(r"(\S+)|\n")
 # Soft hyphens and invisible marks go. NFKC would glue "TM" to a word and split an acute accent.
 BEFORE_NFKC = {**dict.fromkeys("\xad\u200e\u200f\u2060\ufeff\ufe0f™℠", ""), "´": "'"}
 # NFKC takes apart a Thai and a Lao vowel that dictionaries spell as one character.
@@ -66,7 +66,8 @@ class Cleaning(Settings):
 
 def _replaced(text: str, replacements: dict[str, str]) -> str:
     for old, new in replacements.items():
-        text = text.replace(old, new)
+        if old in text:
+            text = text.replace(old, new)
     return text
 
 
@@ -104,7 +105,7 @@ class Cleaner:
     def split(self, text: str) -> list[str]:
         """The tokens, with `LINE_END` for each line feed."""
         if self.rules.tokenized:
-            tokens = TOKEN_OR_LINE_END.findall(text)
+            tokens = _TOKEN_OR_LINE_END.findall(text)
         elif self.splits_at_spaces:
             text = self.normalise(text)
             if text.isascii():

@@ -9,18 +9,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import repeat
 from numbers import Integral, Real
+from string import punctuation
 from typing import Any
 
-import regex
-
-from w2v.data.cleaning import TOKEN_OR_LINE_END, Cleaner, Cleaning, Tokenizer
+from w2v.data.cleaning import LINE_END, UNSPACED, Cleaner, Cleaning, Tokenizer
 from w2v.data.vocabulary import Vocabulary
 from w2v.errors import WrongTypeError
 
 Text = str | Iterable[Any]  # a string, or a list of words or ids
 
 _FOLDING, _CASED = Cleaner(Cleaning()), Cleaner(Cleaning(fold_case=False))
-_PUNCTUATED = regex.compile(r"(\W{0,4})(.*?)(\W{0,4})", regex.DOTALL)
+_PUNCTUATION = punctuation + "“”„‘’«»…–—¿¡。，"
 
 
 def _lower(word: str) -> str:
@@ -64,11 +63,10 @@ class Lookup:
         """The row of one of `tokens`."""
         if (at := self.index.get(token)) is not None or not self.has_case:
             return at
-        for fold in _FOLDS[:1] if token.isascii() and "I" not in token else _FOLDS:
-            form = fold(token)
-            if (at := self.index.get(form)) is not None or (
-                at := self._folded.get(form)
-            ) is not None:
+        index, folded = self.index, self._folded
+        plain = token.isascii() and "I" not in token
+        for form in (token.lower(),) if plain else (fold(token) for fold in _FOLDS):
+            if (at := index.get(form)) is not None or (at := folded.get(form)) is not None:
                 return at
         return None
 
@@ -180,15 +178,37 @@ class _KeyFinder(Cleaner):
         self.keys = keys
 
     def split(self, text: str) -> list[str]:
-        index, forms = self.keys.index, TOKEN_OR_LINE_END.findall(text)
-        return [t for f in forms for t in ((f,) if f in index or not f else self._pieces(f))]
+        index, punctuated, tokens = self.keys.index, self._punctuated, []
+        for line in text.split("\n"):
+            for form in line.split():
+                core = form.strip(_PUNCTUATION)
+                if core.isalnum() and core.isascii() and core.lower() not in punctuated:
+                    tokens.append(core)
+                else:
+                    tokens += [form] if form in index else self._pieces(form, core)
+            tokens.append(LINE_END)
+        return tokens[:-1]
 
-    def _pieces(self, form: str) -> list[str]:
-        if (form.isascii() and form.isalnum()) or self.keys.row(form) is not None:
-            return [form]
-        before, core, after = _PUNCTUATED.fullmatch(form).groups()
-        for start in range(len(before) + 1):
-            for end in range(len(after), -1, -1):
-                if self.keys.row(shorter := before[start:] + core + after[:end]) is not None:
+    @cached_property
+    def _punctuated(self) -> set[str]:
+        """What is within the keys that start or end with punctuation."""
+        keys = self.keys.words
+        return {core.lower() for key in keys if (core := key.strip(_PUNCTUATION)) != key}
+
+    def _pieces(self, form: str, core: str) -> list[str]:
+        if core.lower() in self._punctuated:
+            start = form.find(core)
+            for shorter in [
+                form,
+                *(_less_punctuated(form, start, start + len(core)) if core else ()),
+            ]:
+                if self.keys.row(shorter) is not None:
                     return [shorter]
-        return _CASED.tokens(core)
+        plain = core.isalnum() and (core.isascii() or not UNSPACED.search(core))
+        return [core] if plain or self.keys.row(core) is not None else _CASED.tokens(core)
+
+
+def _less_punctuated(form: str, start: int, end: int) -> Iterator[str]:
+    """The form with up to three marks on each side of its core, and then with fewer."""
+    for first in range(max(0, start - 3), start + 1):
+        yield from (form[first:last] for last in range(min(len(form), end + 3), end - 1, -1))

@@ -1,19 +1,21 @@
 """Exact search by cosine."""
 
-import copy
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from w2v.arrays import Array, row_blocks
-from w2v.placement import CARD_CELLS, largest, placed
+from w2v.placement import CARD_CELLS, Placed, functions, largest, on_host, placed
 from w2v.resources import thread_map, usable_cores
 
-QUERIES_IN_A_TILE = 256
-TILE_CELLS = 1 << 22
+QUERIES_IN_A_TILE = 512
+TILE_CELLS = 1 << 19
+
+Found = tuple[Array, Array, Array]  # queries, rows and cosines
 
 _all_cores = threading.Lock()  # the number of BLAS's threads belongs to the whole process
 
@@ -35,38 +37,60 @@ class Index:
 
     def within(self, rows: slice | Array) -> Self:
         """An index of only these rows."""
-        part = copy.copy(self)
-        part.vectors, part.scales = self.vectors[rows], self.scales[rows]
+        part = object.__new__(type(self))
+        part.card, part.vectors, part.scales = self.card, self.vectors[rows], self.scales[rows]
         return part
 
     def search(self, queries: Array, k: int) -> tuple[Array, Array]:
         """[queries, k]: the nearest rows and their cosines, nearest first, in bounded memory."""
-        blocks = list(row_blocks(len(queries), 1, QUERIES_IN_A_TILE)) or [slice(0)]
-        with _mapper(len(blocks), self.card) as map_blocks:
-            found = map_blocks(lambda block: self._search_block(queries[block], k), blocks)
-            rows, cosines = zip(*found, strict=True)
+        if len(queries) <= QUERIES_IN_A_TILE:
+            return self._search_block(queries, k)
+        blocks = (queries[block] for block in row_blocks(len(queries), 1, QUERIES_IN_A_TILE))
+        with _mapper(self.card) as map_blocks:
+            rows, cosines = zip(*map_blocks(partial(self._search_block, k=k), blocks), strict=True)
         return np.concatenate(rows), np.concatenate(cosines)
 
     def _search_block(self, queries: Array, k: int) -> tuple[Array, Array]:
-        """Takes the best of each tile of cosines while it is in the cache, and then their best."""
+        """Goes through tiles of cosines that fit in a cache. After the first, few beat the best."""
         units = placed(unit_rows(queries).astype(np.float32, copy=False), self.card)
-        cells, rows, best = CARD_CELLS if self.card else TILE_CELLS, list[Array](), list[Array]()
-        for tile in row_blocks(len(self.scales), len(queries), max(cells, 8 * k * len(queries))):
-            cosines = units @ self.vectors[tile].T
-            cosines *= self.scales[tile]
-            places, values = largest(cosines, k)
-            rows.append(places + tile.start)
-            best.append(values)
-        if len(rows) == 1:
-            return rows[0], best[0]
-        places, values = largest(np.hstack(best), k)
-        return np.take_along_axis(np.hstack(rows), places, 1), values
+        width = max((CARD_CELLS if self.card else TILE_CELLS) // max(1, len(queries)), 4 * k)
+        rows, best = largest(self._cosines(units, slice(width)), k)
+        found, waiting = list[Found](), 0
+        for start in range(width, len(self.scales), width):
+            cosines = self._cosines(units, slice(start, start + width))
+            better = (cosines > placed(best[:, -1:], self.card)).reshape(-1)
+            cells = functions(better).argwhere(better)[:, 0]
+            query, place = np.divmod(on_host(cells), cosines.shape[1])
+            found.append((query, start + place, on_host(cosines.reshape(-1)[cells])))
+            if (waiting := waiting + len(cells)) > best.size:
+                rows, best = _merged(rows, best, found)
+                found, waiting = [], 0
+        return _merged(rows, best, found) if waiting else (rows, best)
+
+    def _cosines(self, units: Placed, tile: slice) -> Placed:
+        """Scales whichever is smaller: the vectors, or their products."""
+        if len(units) > units.shape[1]:
+            return units @ (self.vectors[tile] * self.scales[tile, None]).T
+        cosines = units @ self.vectors[tile].T
+        cosines *= self.scales[tile]
+        return cosines
+
+
+def _merged(rows: Array, best: Array, found: list[Found]) -> tuple[Array, Array]:
+    """Each query's best, of those that it had and those that were found since."""
+    count, k = rows.shape
+    had = np.repeat(np.arange(count), k), rows.ravel(), best.ravel()
+    queries, rows, cosines = map(np.concatenate, zip(had, *found, strict=True))
+    order = np.argsort(4.0 * queries - cosines)  # by query, and then the nearest first
+    sizes = np.bincount(queries)
+    chosen = order[(np.cumsum(sizes) - sizes)[:, None] + np.arange(k)]
+    return rows[chosen], cosines[chosen]
 
 
 @contextmanager
-def _mapper(blocks: int, card: str | None) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Many blocks get a core each, since BLAS would share out only their products."""
-    if card or blocks == 1:
+def _mapper(card: str | None) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Blocks get a core each, since BLAS would share out only their products."""
+    if card:
         yield map
         return
     from threadpoolctl import threadpool_limits
