@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +54,8 @@ class Delimited:
             return self._view("")
         errors, fits = [], dict[str, Fit]()
         for escape in [*sorted(self.escapes), *[""] * (quoted is None)]:
+            if errors and not (escape or fits) and self._is_ragged_without_quotes():
+                break
             try:
                 fits[escape] = self._fit(escape)
             except UserError as error:
@@ -96,14 +99,23 @@ class Delimited:
             for c in cells
         ]
         quotes = "" if escape else f", count_if({' OR '.join(strays)}), {' OR '.join(needless)}"
-        ragged = (
-            f"({cells[-1]} IS NULL OR {self._beyond} != '') AND {self._whole} NOT IN ('', '{_END}')"
-        )
-        query = f"SELECT max_by(c0, line), count(*), count_if({ragged}) {quotes} FROM rows"
+        query = f"SELECT max_by(c0, line), count(*), count_if({self._ragged}) {quotes} FROM rows"
         [[last, *counts]] = [row.values() for b in self._batches(query) for row in b.to_pylist()]
         if last != _END:
             raise self._unclosed(counts[0])
         return Fit(*(count or 0 for count in counts))
+
+    def _is_ragged_without_quotes(self) -> bool:
+        """Stops at the first such row, so that a huge broken file is refused quickly."""
+        self._view("")
+        with suppress(UserError):
+            return any(self._batches(f"SELECT line FROM rows WHERE {self._ragged} LIMIT 1"))
+        return True
+
+    @property
+    def _ragged(self) -> str:
+        uneven = f"c{self.width - 1} IS NULL OR {self._beyond} != ''"
+        return f"({uneven}) AND {self._whole} NOT IN ('', '{_END}')"
 
     @property
     def _beyond(self) -> str:
