@@ -37,7 +37,7 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 def grown(model: w2v.Model, size: int) -> w2v.Model:
     random, rows = np.random.default_rng(0), np.arange(size - len(model)) % len(model)
-    noise = random.standard_normal((len(rows), model.dim), np.float32) * model.vectors.std()
+    noise = random.standard_normal((len(rows), model.dim), np.float32) * model.vectors.std() / 2
     words = [*model.words, *(f"{model.words[row]}_{at}" for at, row in enumerate(rows.tolist()))]
     vocabulary = Vocabulary(words, np.arange(size, 0, -1), model.vocabulary.lexicon)
     return w2v.Model(
@@ -120,9 +120,9 @@ def compare(model: w2v.Model, texts: list[str], folder: Path, table: Table) -> N
     flat.add(units := unit_rows(model.vectors))
     row(job, ours, "FAISS, exact", timed(lambda: flat.search(units[:QUERIES], 11))[0])
     if len(model) > 10 * QUERIES:
-        seconds, found = timed(lambda: model.neighbours(exact=False))
-        job = f"neighbours of all, with recall {found.attrs['recall']:.3f}"
-        row(job, seconds, f"our exact, from {QUERIES:,}", ours * len(model) / QUERIES)
+        seconds, found = timed(lambda: model.neighbours(model.words[::5], exact=False))
+        job = f"neighbours of a fifth, with recall {found.attrs['recall']:.3f}"
+        row(job, seconds, f"our exact, from {QUERIES:,}", ours * len(model) / 5 / QUERIES)
 
     def gensim_means(lists: Any) -> Any:
         return np.array([peer.get_mean_vector(t or [""], pre_normalize=False) for t in lists])

@@ -92,7 +92,10 @@ def test_neighbours_are_those_of_faiss_in_any_tiles(pair, monkeypatch):
 
 
 def test_an_approximate_search_reports_its_true_recall(pair):
-    exact, rough = (pair[0].neighbours(exact=exact) for exact in (True, False))
+    vectors = pair[0].vectors
+    assert pair[0].neighbours(exact=False).attrs["recall"] == 1  # it has no clusters to gain from
+    model = model_of(pair[0].words, vectors[:, :4])
+    exact, rough = (model.neighbours(exact=exact) for exact in (True, False))
     recall = len(exact.merge(rough, on=["word", "neighbour"])) / len(exact)
     assert exact.attrs["recall"] == 1 > recall > 0.93
     assert rough.attrs["recall"] == pytest.approx(recall, abs=0.015)

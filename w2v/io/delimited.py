@@ -52,7 +52,7 @@ class Delimited:
         self.first_line = first_line
         if not self.escapes or quoted is False:
             return self._view("")
-        errors, fits = [], dict[str, Fit]()
+        errors, fits = list[UserError](), dict[str, Fit]()
         for escape in [*sorted(self.escapes), *[""] * (quoted is None)]:
             if errors and not (escape or fits) and self._is_ragged_without_quotes():
                 break

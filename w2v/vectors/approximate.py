@@ -9,6 +9,7 @@ from w2v.errors import UserError
 from w2v.vectors.search import Index, unit_rows
 
 WANTED_RECALL = 0.95
+MOST_CLUSTERS = 1 / 8  # to search; beyond this share, exact search is the faster
 SAMPLE = 1000  # of the queries: half choose how far to search, and half measure the recall
 
 
@@ -35,10 +36,10 @@ def search_approximately(vectors: Array, queries: Array, k: int) -> tuple[Array,
         return float((rows[:, :, None] == wanted[:, None]).any(axis=1).mean()) if wanted.size else 1
 
     choosing = unit_rows(queries[sample[::2]])
-    while (
-        index.nprobe < clusters and recall(index.search(choosing, k)[1], truth[::2]) < WANTED_RECALL
-    ):
+    while recall(index.search(choosing, k)[1], truth[::2]) < WANTED_RECALL:
         index.nprobe += 1 + index.nprobe // 3
+        if index.nprobe > MOST_CLUSTERS * clusters:
+            return *exact.search(queries, k), 1.0
     found = [index.search(unit_rows(queries[b]), k) for b in row_blocks(len(queries), dim)]
     cosines, rows = map(np.concatenate, zip(*found, strict=True))
     if (short := rows[:, -1] < 0).any():  # their clusters had fewer than k

@@ -183,7 +183,8 @@ class Vectors(Keys):
         from w2v.vectors.approximate import search_approximately
 
         rows, cosines, recall = search_approximately(self.vectors, queries, k)
-        log.warning("The search was approximate: in a sample, its recall was %.1f%%.", 100 * recall)
+        if recall < 1:
+            log.warning("The search was approximate, with a recall of %.1f%%.", 100 * recall)
         return rows, cosines, recall
 
     def rotated(self, rotation: Array) -> Self:
