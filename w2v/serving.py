@@ -71,15 +71,19 @@ def _rows(given: Any) -> list[Text]:
         if "text" not in given and len(given.keys()) != 1:
             raise UserError("Give a list of texts, or a table with the column `text`.")
         given = given["text" if "text" in given else next(iter(given))]
-    rows = listed(given.tolist() if isinstance(given, np.ndarray) else given)
     return [
         [_as_text(cell) for cell in row if not is_missing(cell)]
-        if isinstance(row, list | tuple | np.ndarray)
+        if isinstance(row, list | tuple)
         else ""
         if is_missing(row)
         else _as_text(row)
-        for row in rows
+        for row in map(_plain, listed(_plain(given)))
     ]
+
+
+def _plain(value: Any) -> Any:
+    """MLflow's server makes arrays of lists, and even of single values."""
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _as_text(cell: Any) -> str:
