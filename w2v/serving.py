@@ -64,7 +64,7 @@ class Service:
 
 def _rows(given: Any) -> list[Text]:
     """From one text, a list of texts or lists, or a table's column `text` or only column."""
-    given = given.tolist() if isinstance(given, np.ndarray) else given
+    given = _plain(given)
     if isinstance(given, list) and given and all(isinstance(row, dict) for row in given):
         given = pd.DataFrame(given, dtype=object)
     if isinstance(given, dict | pd.DataFrame):

@@ -126,7 +126,7 @@ def open_model(reference: str | None, workspace: Workspace) -> Opened:
     if reference and (
         is_remote(reference)
         or is_registered(reference)
-        or Path(reference).is_file()
+        or any(path.is_file() for path in (Path(reference), *Path(reference).parents))  # or within
         or Path(reference, "model.json").exists()
     ):
         return Opened(load(reference), redact(reference))

@@ -45,8 +45,7 @@ def test_an_update_adds_words_and_keeps_the_rest(settings, tmp_path):
     for word in ("c0w0", "c3w0", "c9w0"):
         assert new.predict(word).filter(like=word[:3]).sum() > 0.45
     if not settings.get("subwords"):
-        rows = (m.weights["inputs"][m.find("c3w0")] for m in (old, new))
-        assert np.array_equal(*rows)
+        assert np.array_equal(old["c3w0"], new["c3w0"])
 
 
 def test_new_text_is_cleaned_and_joined_as_the_old_was():

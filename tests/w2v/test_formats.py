@@ -196,3 +196,16 @@ def test_parquet_holds_any_key(tmp_path):
     table, again = pd.read_parquet(file), w2v.load(file)
     assert table.word.tolist() == again.words == model.words
     assert np.stack(table.vector).tolist() == again.vectors.tolist() == VECTORS[:2].tolist()
+
+
+def test_nothing_is_replaced_by_a_smaller_part_of_itself(model, tmp_path):
+    model.export(file := tmp_path / "a.parquet")
+    assert np.array_equal(w2v.load(file).counts, model.counts)
+    with pytest.raises(w2v.UserError, match="beyond `limit`"):
+        w2v.load(file, limit=5).export(file)
+    pd.read_parquet(file).assign(note="mine").to_parquet(file)
+    with pytest.raises(w2v.UserError, match="not an earlier export"):
+        model.export(file)
+    model.save(tmp_path / "full")
+    with pytest.raises(w2v.UserError, match="full precision"):
+        model.save(tmp_path / "full", quantised=True)

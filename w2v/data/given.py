@@ -4,7 +4,9 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Iterable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from w2v.data.cleaning import Tokenizer
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 def as_source(data: Data, tokenizer: Tokenizer | None = None) -> Source:
+    if isinstance(data, list) and data and isinstance(data[0], dict):
+        data = import_module("pandas").DataFrame(data, dtype=object)
     pandas = sys.modules.get("pandas")
     if (
         pandas
@@ -35,7 +39,8 @@ def as_source(data: Data, tokenizer: Tokenizer | None = None) -> Source:
         and paths
         and all(isinstance(p, str | os.PathLike) for p in paths)
     ):
-        return Source(rows=paths, tokenizer=tokenizer)
+        rows = map(_as_row, paths) if isinstance(paths, Iterable) else paths
+        return Source(rows=rows, tokenizer=tokenizer)
     try:
         listings = [find_files(path) for path in paths]
     except UserError as error:
@@ -46,6 +51,14 @@ def as_source(data: Data, tokenizer: Tokenizer | None = None) -> Source:
     return Source(
         list({f.name: f for listing in listings for f in listing}.values()), tokenizer=tokenizer
     )
+
+
+def _as_row(row: Any) -> Any:
+    if isinstance(row, dict) or hasattr(row, "columns"):  # it would be read as its keys
+        raise UserError(
+            f"A {type(row).__name__} is no list of tokens. Give one DataFrame, or a list of dicts."
+        )
+    return row
 
 
 def _as_file(frame: Any) -> SourceFile:

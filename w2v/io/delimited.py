@@ -47,9 +47,9 @@ class Delimited:
                 copy.write(re.sub("(?m)^\n", " \n", block) if "\n\n" in f"\n{block}" else block)
             copy.write(f"\n{_END}\n")
 
-    def open(self, quoted: bool | None, first_line: int) -> None:
+    def open(self, quoted: bool | None, first_line: int, names: list[str]) -> None:
         """Quotation marks enclose cells unless the file reads better without."""
-        self.first_line = first_line
+        self.first_line, self.names = first_line, names
         if not self.escapes or quoted is False:
             return self._view("")
         errors, fits = list[UserError](), dict[str, Fit]()
@@ -125,19 +125,35 @@ class Delimited:
     def _whole(self) -> str:
         return f"trim(concat({', '.join(f'c{at}' for at in range(self.width + _SPARE))}))"
 
+    @property
+    def _reordered(self) -> str:
+        """Whether a row is the header in another order, as in files that were joined."""
+        if len(set(self.names)) < 2:
+            return "false"
+        names = ", ".join("'" + name.replace("'", "''") + "'" for name in self.names)
+        cells = ", ".join(f"c{at}" for at in range(len(self.names)))
+        other = f"[{cells}] != [{names}] AND list_sort([{cells}]) = list_sort([{names}])"
+        return f"if(c0 IN ({names}), {other}, false)"
+
     def cells(self, positions: list[int]) -> Iterator[Any]:
         """Arrow batches of `line`, `empty`, and these columns. A short row ends in empty cells."""
         columns = ", ".join(
             f"coalesce(c{at}, '') AS \"{place}\"" for place, at in enumerate(positions)
         )
         query = f"""SELECT line, {self._whole} = '' AS empty, {columns},
-            c0 = '{_END}' AS last, {self._beyond} != '' AS long FROM rows"""
+            c0 = '{_END}' AS last, {self._beyond} != '' AS long,
+            {self._reordered} AS reordered FROM rows"""
         rows = 0
         for batch in self._batches(query):
             if (long := batch.filter(batch["long"])).num_rows:
                 raise self._too_long(long["line"][0].as_py())
+            if (other := batch.filter(batch["reordered"])).num_rows:
+                raise UserError(
+                    f"{self.name}, line {other['line'][0]}, is the header in another order. "
+                    "Save the rows from there on as a file of their own."
+                )
             rows, ended = rows + len(batch), batch["last"][-1].as_py()
-            yield batch.drop_columns(["last", "long"]).slice(0, len(batch) - ended)
+            yield batch.drop_columns(["last", "long", "reordered"]).slice(0, len(batch) - ended)
         if not rows or not ended:
             raise self._unclosed(rows)
 

@@ -35,7 +35,7 @@ LONGEST_LINE = 1 << 24  # characters, of a table or a list
 NO_DATA = re.compile(
     r"/(\.|~\$|#.*#$|(__MACOSX|Thumbs\.db|desktop\.ini|w2v\.yaml)(/|$)"
     r"|_(SUCCESS|(common_)?metadata|(committed|started)_.*|delta_log|temporary|spark_metadata)(/|$))"
-    r"|(~|\.(bak|orig|swp|tmp|crc|part|filepart|crdownload)|_\$folder\$)$",
+    r"|(~|\.(bak|old|orig|swp|tmp|crc|part|filepart|crdownload)|:Zone\.Identifier|_\$folder\$)$",
     re.IGNORECASE,
 )
 _DAMAGE = OSError | EOFError | RuntimeError | zipfile.BadZipFile | tarfile.TarError
@@ -147,7 +147,7 @@ class SourceFile:
                         raise UnicodeDecodeError(encoding, before, len(before), len(before), "")
                 except UnicodeError as error:
                     raise self._not_text(encoding, line, start, error) from None
-                yield text
+                yield text if raw else text.replace("\ufeff", "")  # joined files have several marks
                 if not data:
                     return
                 line, data = line + text.count("\n"), stream.read(size)
@@ -171,7 +171,8 @@ class SourceFile:
     def _not_text(self, encoding: str, line: int, start: bytes, error: Any) -> UserError:
         before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
         cure = (
-            "Mend that line. If the file has another encoding, save it as UTF-8 or set `encoding`."
+            "Mend that line, or save the file as UTF-8. If every file has another encoding, "
+            "set `encoding`."
         )
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and "16" not in encoding:
             cure = "It is marked as UTF-16: save it as UTF-8, or set `encoding: utf-16`."

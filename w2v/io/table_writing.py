@@ -25,7 +25,8 @@ def _ending(path: Path) -> str:
 
 def require_replaceable(path: Path, columns: list[str]) -> None:
     """A table replaces only an earlier one with these columns, and never a user's data."""
-    if path.is_dir() or FORMATS[_ending(path)] == "spreadsheet":
+    unnamed = not (path.suffix or path.exists())  # one that exists may be a pipe
+    if path.is_dir() or unnamed or FORMATS[_ending(path)] == "spreadsheet":
         raise UserError(f"Cannot write {path}. Name a .csv, .tsv, .jsonl or .parquet file.")
     if path.is_file() and path.stat().st_size:
         with suppress(UserError):

@@ -75,6 +75,7 @@ class Table:
         if len(found) != 1:
             known = ", ".join(self.names or (self.sample or [["nothing"]])[0])[:500]
             cure = "Name one of" if self.names else "Give it a header. It starts with"
+            cure = "Rename one. It has" if found else cure
             raise UserError(
                 f"{self.name} has {len(found) or 'no'} columns named `{name}`. {cure}: {known}."
             )
@@ -157,13 +158,8 @@ class Tables:
                 with file.binary(seekable=True) as stream:
                     yield self._named(file, Parquet(file, stream))
             elif kind == "spreadsheet":
-                every = sheets(file)
-                headed = [
-                    n for n in every if self.find_header(every[n][:MOST_TITLE_ROWS]) is not None
-                ]
-                self.tally["sheets_skipped"] += len(every) - len(headed or every)
-                for name in headed or every:
-                    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(every[name])
+                for name, rows in self._sheets(file).items():
+                    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
                     as_saved = self.reading.changed(separator=",", quoted=True)
                     yield from self._delimited(
                         f"{file.name}, sheet {name}", [text.getvalue()], as_saved
@@ -172,6 +168,24 @@ class Tables:
                 yield from self._delimited(
                     file.name, file.whole_lines(self.reading.encoding), self.reading
                 )
+
+    def _sheets(self, file: SourceFile) -> dict[str, list[list[str]]]:
+        """Those with the header. Another as wide may be the rest of the table, and is refused."""
+        every = sheets(file)
+        headed = {
+            name: rows
+            for name, rows in every.items()
+            if self.find_header(rows[:MOST_TITLE_ROWS]) is not None
+        } or every
+        widths = {len(rows[0]) for rows in headed.values()}
+        for name in every.keys() - headed:
+            if len(every[name]) > FEW_ROWS and len(every[name][0]) in widths:
+                raise UserError(
+                    f"In {file.name}, the sheet {name} lacks the header of {min(headed)}. "
+                    "Give it that header, or save the workbook without it."
+                )
+            self.tally["sheets_skipped"] += 1
+        return headed
 
     def _named(self, file: SourceFile, reader: JsonLines | Parquet) -> Table:
         return Table(file.name, reader.names, reader.sample, reader, self.reading, self.tally)
@@ -194,7 +208,7 @@ class Tables:
         with streaming_database().cursor() as database, TemporaryDirectory(prefix="w2v-") as folder:
             width = table.width if self.is_list else len(table.names) or usual_width(table.sample)
             table.reader = Delimited(database, name, body, layout.separator, width, Path(folder))
-            table.reader.open(reading.quoted, first_line=layout.lines_above + 1)
+            table.reader.open(reading.quoted, layout.lines_above + 1, layout.names)
             yield table
 
 

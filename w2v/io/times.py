@@ -31,9 +31,10 @@ CREATE OR REPLACE MACRO parts(text) AS regexp_extract(lower(text),
 """
 _YEAR_FIRST = "if(len(p.a) = 4, dated(p.a, p.b, p.c, p.clock), NULL)"
 _NUMBERS = {
-    "numbers": "exact(time)",
+    # A spreadsheet that shows 1.70E+12 has also saved only those digits.
+    "numbers": r"if(time SIMILAR TO '\d\.\d{1,5}E\+\d\d', NULL, exact(time))",
     "decimal commas": r"if(time SIMILAR TO '-?\d+(,\d+)?', exact(replace(time, ',', '.')), NULL)",
-    "thousands": r"exact(regexp_replace(time, ',(\d{3})\b', '\1', 'g'))",
+    "thousands": r"if('E' IN time, NULL, exact(regexp_replace(time, ',(\d{3})\b', '\1', 'g')))",
 }
 # Each gives `time` as a number, or NULL.
 _READINGS = _NUMBERS | {
@@ -42,8 +43,14 @@ _READINGS = _NUMBERS | {
     "day first": f"coalesce({_YEAR_FIRST}, dated(p.c, p.b, p.a, p.clock))",
     "month first": f"coalesce({_YEAR_FIRST}, dated(p.c, p.a, p.b, p.clock))",
     "a short year first": "if(p.b < 'a', dated(p.a, p.b, p.c, p.clock), NULL)",
-    **{form: f"packed(time, 8, '{form}')" for form in ("%d%m%Y", "%m%d%Y")},
-    **{form: f"packed(time, 6, '{form}')" for form in ("%d%m%y", "%m%d%y")},
+    **{
+        form: f"packed(time, {size}, '{form}')"
+        for size, rest in ((6, "%y"), (8, "%Y"), (12, "%Y%H%M"), (14, "%Y%H%M%S"))
+        for form in (f"%d%m{rest}", f"%m%d{rest}")
+    },
+    "%d.%m": r"if(time SIMILAR TO '\d\d\.\d\d', exact(epoch(try_strptime(time, '%d.%m'))), NULL)",
+    "mixed seconds and milliseconds": r"""if(time SIMILAR TO '1\d{9}(\d{3})?',
+        exact(rpad(time, 13, '0')), NULL)""",
 }
 # Where the first fits every time, the others could only repeat it.
 _REPEATS = {

@@ -162,6 +162,8 @@ class Model(Vectors):
 
         A `quantised` one is about a fifth of the size, and answers nearly alike.
         """
+        if quantised and Path(folder, "inputs.npy").exists():
+            raise UserError(f"{folder} holds a model in full precision. Choose another folder.")
         with replacing_model(Path(folder).resolve()) as draft:
             self.write(draft, quantised)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from w2v.data.cleaning import Tokenizer
 from w2v.data.corpus import TrainingData
 from w2v.data.vocabulary import Vocabulary
-from w2v.errors import UserError
+from w2v.errors import UserError, WrongTypeError
 from w2v.io.model_folders import read_weights, require_whole
 from w2v.io.registry import fetched, is_registered
 from w2v.models.base import Model
@@ -29,6 +29,10 @@ def load(
     Of a file, only the first `limit` words are read, with keys in this `encoding`.
     A model never imports its own `tokenizer`.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise WrongTypeError(
+            f"A {type(path).__name__} is no path. Save it to a file, and name that."
+        )
     if is_registered(path):
         with fetched(os.fspath(path)) as folder:  # mapped files outlive their names
             return load(folder, tokenizer, limit=limit)

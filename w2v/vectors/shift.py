@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from w2v.arrays import Array
-from w2v.errors import UserError
+from w2v.errors import UserError, WrongTypeError
 from w2v.vectors.alignment import ANCHORS, rotation, shared_rows
 from w2v.vectors.search import Index, unit_rows
 from w2v.vectors.vectors import Vectors, check_count
@@ -93,6 +93,8 @@ def shift(old: Vectors, new: Vectors, k: int = 50) -> "pd.DataFrame":
     import pandas as pd
 
     check_count(k)
+    if not (isinstance(old, Vectors) and isinstance(new, Vectors)):
+        raise WrongTypeError("`shift` compares two models. Open them with `w2v.load`.")
     words, cosines, expected, scores, _ = movement(old, new, k)
     table: dict[str, object] = {
         "word": words,

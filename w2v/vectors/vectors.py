@@ -104,7 +104,7 @@ class Vectors(Keys):
                     given.append(term)
         if not (given or query.any()):
             raise UserError("Give at least one word.")
-        return self.nearest_many(query[None], k, [given], among)[0]
+        return self.nearest(query, k, given, among=among)
 
     def analogy(self, a: Word, b: Word, c: Word, k: int = 10, *, among: Among = None) -> Ranked:
         """a is to b as c is to the result."""
@@ -113,7 +113,9 @@ class Vectors(Keys):
     def nearest(
         self, vector: Array, k: int = 10, exclude: Words = (), *, among: Among = None
     ) -> Ranked:
-        return self.nearest_many(self._as_vector(vector)[None], k, [listed(exclude)], among)[0]
+        if not (vector := self._as_vector(vector)).any():
+            raise UserError("The query is a vector of zeros, which nothing is near. Give another.")
+        return self.nearest_many(vector[None], k, [listed(exclude)], among)[0]
 
     def _as_vector(self, given: Any) -> Array:
         vector = np.squeeze(given) if np.ndim(given) > 1 else np.asarray(given)

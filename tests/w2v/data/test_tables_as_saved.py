@@ -60,6 +60,9 @@ def test_times_are_ordered_exactly(saved, times):
         (["24-01-30", "24-02-01", "25-01-02"], "%y-%m-%d"),
         (["30012024", "01022024"], "%d%m%Y"),
         (["999", "1,000"], "thousands"),
+        (["311220231000", "010120241000"], "%d%m%Y%H%M"),
+        (["28.01", "03.02"], "%d.%m"),
+        (["1704067201", "1704067200000"], "numbers"),
     ],
 )
 def test_times_with_two_orders_need_the_setting(saved, times, form):
@@ -124,6 +127,32 @@ def test_spreadsheets_and_binary_strings(tmp_path):
     assert read(tmp_path / "a.xlsx", **SESSIONS) == [["7", "00123"]]
     pq.write_table(pa.table({"s": [1], "i": [b"00123"], "t": [1]}), tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet", **SESSIONS) == [["00123"]]
+
+
+def test_tables_that_were_joined_or_go_on_in_another_sheet(saved, tmp_path):
+    joined = saved("\ufeffs,i,t\n1,a,1\n\ufeffs,i,t\n1,b,2\n")
+    assert read(joined, **SESSIONS) == [["a", "b"]]
+    with pytest.raises(w2v.UserError, match="line 3, is the header in another order"):
+        read(saved("s,i,t\n1,a,1\ni,s,t\nb,1,2\n"), **SESSIONS)
+    events = pd.DataFrame({"s": 1, "i": range(20), "t": 1})
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        events.to_excel(book, sheet_name="First")
+        events.to_excel(book, sheet_name="Rest", header=False)
+    with pytest.raises(w2v.UserError, match="sheet Rest lacks the header of First"):
+        read(tmp_path / "a.xlsx", **SESSIONS)
+
+
+def test_times_that_a_spreadsheet_has_rounded_are_refused(saved):
+    with pytest.raises(w2v.UserError, match="Cannot read the time"):
+        in_order(saved, ["1.70E+12", "1.71E+12"])
+
+
+def test_dicts_are_rows_of_a_table_and_never_lists_of_their_keys():
+    records = [{"id": at, "text": line} for at, line in enumerate(LINES)]
+    assert set(w2v.train(records, min_count=1, dim=2)) == {t for line in TOKENS for t in line}
+    for source in (iter(records), [pd.DataFrame(records)]):
+        with pytest.raises(w2v.UserError, match="no list of tokens"):
+            w2v.train(source)
 
 
 def test_json_whose_text_is_nested_or_whose_key_changes(saved):

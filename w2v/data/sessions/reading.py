@@ -22,7 +22,20 @@ from w2v.io.times import create_moments
 BATCH_ROWS = 1 << 16
 
 # What exports write where there is no value. An item's id is never taken for one.
-NO_VALUE = ("", "null", "\\n", "nan", "nat", "na", "n/a", "#n/a", "<na>", "none", "undefined")
+NO_VALUE: tuple[str, ...] = (
+    "",
+    "null",
+    "\\n",
+    "nan",
+    "nat",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "none",
+    "undefined",
+)
+NO_VALUE += ("-", "(null)", "(none)", "(not set)", "#ref!", "#value!")
 
 # The latest sessions are held out. A hash deals them to validation and test, so that corrections
 # are fitted on sessions like the newest. Events at the same time keep the order of the files.

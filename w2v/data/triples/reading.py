@@ -86,6 +86,7 @@ def _check_order(table: Table, triples: list[Triple]) -> None:
     many = len(relations) > len(tails)
     weights = numeric and (many or not ids or not all(map(str.isdigit, tails)))
     swapped = 2 * len(relations & heads) > len(relations) and (many or not tails & heads)
+    swapped |= 2 * len(relations & tails) > len(relations) > len(heads) and not tails & heads
     if weights or swapped:
         doubt = (
             "third column looks like weights" if weights else "second column looks like entities"

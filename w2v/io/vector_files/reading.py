@@ -62,4 +62,6 @@ def _read_parquet(file: SourceFile, limit: int | None) -> Contents:
         raise ValueError("its `vector` is no list of numbers") from None
     if words.null_count or vectors.null_count:
         raise ValueError("it has empty cells")
-    return Contents(words.to_pylist(), vectors.flatten().to_numpy(False).reshape(len(table), -1))
+    counted = "count" in table.column_names and table["count"].to_numpy().dtype.kind in "iu"
+    matrix = vectors.flatten().to_numpy(False).reshape(len(table), -1)
+    return Contents(words.to_pylist(), matrix, table["count"].to_numpy() if counted else None)

@@ -19,6 +19,7 @@ from w2v.settings import unknown_name
 
 FORMATS = {"text": "", "binary": ".bin", "parquet": ".parquet", "projector": ".tsv"}
 _METADATA, _METADATA_HEADER = ".metadata.tsv", b"word\tcount\tlabel\n"
+_PARQUET_COLUMNS = ["word", "count", "vector"], ["word", "count", "label", "vector"]
 
 
 class Rows(NamedTuple):
@@ -69,8 +70,10 @@ def _require_replaceable(path: Path, format: str) -> None:
     def is_export(file: Path) -> bool:
         if format == "projector":
             return starts_like(path.with_suffix(_METADATA), _METADATA_HEADER)
-        with suppress(UserError):
-            return starts_like(file, rb"\d+ \d+\n|PAR1") and bool(read_vectors(file))
+        with suppress(UserError, pa.ArrowInvalid):
+            if starts_like(file, b"PAR1"):
+                return pq.read_schema(file).names in _PARQUET_COLUMNS
+            return starts_like(file, rb"\d+ \d+\n") and bool(read_vectors(file))
         return False
 
     for file in [path, path.with_suffix(_METADATA)] if format == "projector" else [path]:

@@ -3,12 +3,14 @@
 import logging
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from w2v.arrays import Array
 from w2v.data.vocabulary import Vocabulary
+from w2v.errors import UserError
 from w2v.models.base import Model
 from w2v.vectors.lookup import ForeignLookup, Lookup
 
@@ -16,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class Imported(Model):
+    _part_of: Path | None = None  # the file, if only its first words were read
+
     @classmethod
     def read(cls, path: str | os.PathLike[str], limit: int | None, encoding: str) -> Self:
         from w2v.io.vector_files.reading import read_vectors  # its libraries are slow to import
@@ -28,11 +32,17 @@ class Imported(Model):
             vocabulary = Vocabulary([words[at] for at in first], vocabulary.counts[first])
             matrix = matrix[first]
         model = cls(vocabulary, {"inputs": matrix})
+        model._part_of = Path(path).resolve() if limit == len(words) else None
         if ngrams is not None:
             model.weights["ngrams"], model.notes["ngram_lengths"] = ngrams, list(lengths)
             sizes = model._add_ngrams(model.words, matrix)
             matrix /= sizes[:, None] + 1
         return model
+
+    def export(self, file: str | os.PathLike[str], format: str | None = None) -> None:
+        if Path(file).resolve() == self._part_of:
+            raise UserError(f"{file} would lose its words beyond `limit`. Choose another name.")
+        super().export(file, format)
 
     @cached_property
     def lookup(self) -> Lookup:

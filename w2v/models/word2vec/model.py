@@ -40,8 +40,16 @@ class Word2Vec(PredictiveModel):
         if self.settings.vectors != "sum":
             return super().vectors
         vectors = self.weights["inputs"] + self.weights["outputs"]
-        vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors -= self.centre
         return np.asarray(vectors)
+
+    @cached_property
+    def centre(self) -> Array:
+        """The mean sum. An update keeps the earlier one, so that other words do not move."""
+        if "centre" in self.weights:
+            return self.weights["centre"]
+        means = (self.weights[n].mean(axis=0, dtype=np.float64) for n in ("inputs", "outputs"))
+        return np.asarray(sum(means), np.float32)
 
     def unseen_vectors(self, tokens: list[str]) -> Array:
         """From their n-grams. They have no output rows, so a sum is centred among the inputs."""
@@ -83,7 +91,10 @@ class Word2Vec(PredictiveModel):
     def update(self, source: Any, **settings: Any) -> Model:
         from w2v.models.word2vec.updating import updated  # slow to import
 
-        return updated(self, source, settings)
+        result = updated(self, source, settings)
+        if self.settings.vectors == "sum":
+            result.weights["centre"] = self.centre
+        return result
 
     def _logits(self, states: Array, contexts: Array) -> Placed:
         correction = self.correction
@@ -104,5 +115,5 @@ class Word2Vec(PredictiveModel):
 
     def rotated(self, rotation: Array) -> Self:
         """Rotates every matrix that multiplies the input vectors, so that scores do not change."""
-        names = self.weights.keys() & {"inputs", "ngrams", "outputs"}
+        names = self.weights.keys() & {"inputs", "ngrams", "outputs", "centre"}
         return replace(self, weights=self.weights | {n: self.weights[n] @ rotation for n in names})
