@@ -11,7 +11,7 @@ from w2v.data.given import Data, as_source
 from w2v.data.kind import corpus_setting_names, parse_corpus
 from w2v.models.base import Model
 from w2v.models.families import make_plan, parse_variant, variant_setting_names
-from w2v.models.fitting import fit
+from w2v.models.fitting import fit, refit
 from w2v.settings import split_settings
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,10 @@ def train(
     )
     kind, corpus_settings = parse_corpus(of_corpus)
     training = parse_variant(of_variant, kind)
-    if corpus_settings.holdout is None and not training.needs_validation:
+    wants_all = not corpus_settings.chooses_held_out
+    if wants_all and not training.needs_validation:
         corpus_settings = corpus_settings.changed(holdout=0.0)
+    folder = Path(checkpoints) if checkpoints else None
 
     with tempfile.TemporaryDirectory(prefix="w2v-") as scratch:
         prepared = kind.prepare(as_source(source, tokenizer), corpus_settings, Path(scratch))
@@ -44,6 +46,10 @@ def train(
         log.log(logging.INFO if whole else logging.WARNING, "%s", account)
         corpus = kind.encode(prepared, corpus_settings, Path(scratch, "corpus"))
         plan = make_plan(corpus.vocabulary, training)
-        model = fit(corpus, plan, Path(checkpoints) if checkpoints else None)
+        model = fit(corpus, plan, folder)
+        if wants_all and kind.refits and prepared.statistics["heldout_tokens"]:
+            model = refit(
+                model, training, prepared, kind.min_count(prepared, corpus_settings), folder
+            )
     model.tokenizer = tokenizer or import_tokenizer(model.vocabulary.lexicon.cleaning)
     return model

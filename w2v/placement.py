@@ -66,6 +66,16 @@ def count_true(rows: Placed) -> Placed:
     )
 
 
+def log_normalisers(logits: Placed) -> Array:
+    """The log-sum-exp of each row."""
+    peaks = functions(logits).amax(logits, 1)
+    totals = functions(logits).zeros_like(peaks)
+    for group in row_groups(len(logits), logits):
+        shifted = logits[group] - peaks[group, None]
+        totals[group] = functions(logits).exp(shifted, out=shifted).sum(-1)
+    return on_host(peaks) + np.log(on_host(totals), dtype=np.float64)
+
+
 def largest(rows: Placed, count: int) -> tuple[Array, Array]:
     """The places and the values of each row's largest, largest first. A short row gives fewer."""
     count = min(count, rows.shape[1])

@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 
 from w2v.data.cleaning import import_tokenizer
+from w2v.data.kind import kind_named
+from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
 from w2v.models.loading import load
+from w2v.models.recommending import Offer
 from w2v.settings import unknown_name
 from w2v.vectors.keys import listed
 from w2v.vectors.lookup import Text, is_missing
 from w2v.vectors.vectors import Ranked, check_count
 
 TASKS = ("vector", "similar", "predict")
-DEFAULT_PARAMS = {"task": "vector", "k": 10}
 REQUIREMENTS = (
     "numpy",
     "pandas",
@@ -30,36 +32,50 @@ REQUIREMENTS = (
 )
 
 
+def default_params(lexicon: Lexicon) -> dict[str, Any]:
+    """An empty `among` offers everything."""
+    params: dict[str, Any] = {"task": "vector", "k": 10, "among": [], "exclude": []}
+    return params | {"repeats": lexicon.repeats or not kind_named(lexicon.kind).recommends}
+
+
 class Service:
-    """Answers each row's `text`. If none of it is known, `known` is false and the vector zero."""
+    """Answers each row's `text`. If none of it is known, `known` is false and the vector zero.
+
+    A recommender then predicts the most popular items.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        options: dict[str, Any] = DEFAULT_PARAMS | (params or {})
+        options = default_params(self.model.vocabulary.lexicon) | (params or {})
         if options["task"] not in TASKS:
             raise UserError(unknown_name("task", options["task"], TASKS))
         model, task, k, texts = self.model, options["task"], options["k"], _rows(model_input)
         check_count(k)
+        among, exclude = (listed(_plain(options[name])) for name in ("among", "exclude"))
         vectors, counts = model.embed_and_count(texts)
         known, ranked = counts > 0, [Ranked() for _ in texts]
         if task == "predict":
-            ranked = model.likeliest(list(map(model.context_of, texts)), k)
-            known &= np.array(list(map(bool, ranked)), bool)
+            contexts = list(map(model.context_of, texts))
+            offer = Offer.of(model, among or None, exclude, options["repeats"])
+            ranked = [*model.likeliest(contexts, k, offer)]
+            known &= np.array(list(map(bool, contexts)), bool)
         elif task == "similar":
             asked = np.flatnonzero(known).tolist()
-            own = [model.tokens(texts[at]) for at in asked]
-            for at, found in zip(asked, model.nearest_many(vectors[asked], k, own), strict=True):
-                ranked[at] = found
-        return pd.DataFrame(
-            {
-                "known": known,
-                "vector": (vectors * known[:, None]).tolist(),
-                "words": [[word for word, _ in found] for found in ranked],
-                "scores": [[score for _, score in found] for found in ranked],
-            }
-        )
+            own = [model.tokens(texts[at]) + exclude for at in asked]
+            found = model.nearest_many(vectors[asked], k, own, among or None)
+            for at, each in zip(asked, found, strict=True):
+                ranked[at] = each
+        answers = {
+            "known": known,
+            "vector": (vectors * known[:, None]).tolist(),
+            "words": [[word for word, _ in each] for each in ranked],
+            "scores": [[score for _, score in each] for each in ranked],
+        }
+        if model.vocabulary.lexicon.labels:
+            answers["labels"] = [[model.label(word) or "" for word, _ in each] for each in ranked]
+        return pd.DataFrame(answers)
 
 
 def _rows(given: Any) -> list[Text]:

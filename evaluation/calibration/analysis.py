@@ -17,13 +17,12 @@ from sklearn.linear_model import LogisticRegression
 from evaluation.calibration.measures import calibration_measures, reliability
 from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
 from evaluation.tasks.heldout import HeldOut
-from evaluation.tasks.ranking import log_normalisers
 from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.models.base import Model
 from w2v.models.correction import CLOSED_FORM, log_softmax
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import Placed, on_host, placed
+from w2v.placement import Placed, log_normalisers, on_host, placed
 
 NEGATIVES = 50
 FEWEST_PAIRS = 100
@@ -102,7 +101,7 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
         return total
 
     for places, contexts, rows, targets in held_out.blocks(asked):
-        scores = predictor.raw_scores(model.states(contexts))
+        scores = model.raw_scores(contexts)
         words = np.column_stack([targets, noise[places]])
         for method, correction in corrections.items():
             logits = predictor.logits(scores, contexts, correction)
@@ -192,7 +191,7 @@ def analyse(model: Model, corpus: Corpus) -> Analysis:
         shares=trials.shares,
         band_sizes=trials.band_sizes,
         normaliser=dict(zip(("p5", "median", "p95"), percentiles.tolist(), strict=True)),
-        pmi=pmi_agreement(model, corpus),
+        pmi=pmi_agreement(model, corpus) if model.scores_pairs else None,
         advice=_advice(measures["all"], fitted=model.correction != CLOSED_FORM),
     )
 

@@ -29,9 +29,8 @@ class PmiAgreement(BaseModel):
 def pmi_agreement(model: PredictiveModel, corpus: Corpus) -> PmiAgreement | None:
     """Over the frequent pairs of the commonest words, in the training text."""
     predictor, size = model.predictor, len(model.words)
-    pairs = draw_pairs(
-        corpus.ids, np.exp(predictor.log_keep), predictor.settings.window or 1, PAIRS
-    )
+    keep, window = np.exp(predictor.log_keep), predictor.settings.window or 1
+    pairs = draw_pairs(corpus.ids, keep, window, PAIRS, model.kind.forwards)
     words = pairs.contexts[:, 0]
     common = words < min(FIRST_WORDS, (1 << 24) // size)
     keys = words[common].astype(np.int64) * size + pairs.targets[common]

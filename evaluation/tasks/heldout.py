@@ -20,6 +20,7 @@ from w2v.sampling.subsampling import keep_probabilities
 
 WINDOW = 5
 MOST_QUESTIONS = 10_000
+MOST_SCORES = 5 * 10**8
 SCORES_AT_ONCE = 1 << 23
 
 # Scores a scorer on a part. It answers in its own vocabulary, which an older model's differs from.
@@ -52,7 +53,10 @@ class HeldOut(NamedTuple):
 
         words = tokens.words
         kept = np.append(keep(corpus.vocabulary.counts), 1)[corpus.vocabulary.ids(words)]
-        questions = kind.questions(tokens.ids, kept, WINDOW, MOST_QUESTIONS)
+        count = MOST_QUESTIONS
+        if kind.recommends:  # hits are rare, so a small catalogue affords more questions
+            count = int(np.clip(MOST_SCORES // len(corpus.vocabulary), count, 5 * count))
+        questions = kind.questions(tokens.ids, kept, WINDOW, count)
         log_keep = np.log(keep(vocabulary.counts)).astype(np.float32)
         return cls(questions.translated(words, vocabulary), log_keep)
 

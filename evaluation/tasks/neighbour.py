@@ -4,11 +4,11 @@ import numpy as np
 
 from evaluation.metrics import Metric, Score
 from evaluation.tasks.heldout import HeldOut
-from evaluation.tasks.ranking import fair_ranks, log_normalisers, rank_scores
+from evaluation.tasks.ranking import fair_ranks, rank_scores
 from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
 from w2v.data.vocabulary import Vocabulary
-from w2v.placement import beside, on_host
+from w2v.placement import beside, log_normalisers, on_host
 
 MRR = Metric(
     "heldout_mrr",

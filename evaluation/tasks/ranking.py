@@ -4,7 +4,7 @@ import numpy as np
 
 from evaluation.metrics import Metric, Score
 from w2v.arrays import Array
-from w2v.placement import Placed, count_true, functions, on_host, row_groups
+from w2v.placement import Placed, count_true, row_groups
 
 
 def fair_rank(logits: Placed, own: Placed) -> Placed:
@@ -17,16 +17,6 @@ def fair_ranks(logits: Placed, rows: Array, targets: Array) -> Array:
     for group in row_groups(len(rows), logits):
         ranks[group] = fair_rank(logits[rows[group]], own[group])
     return ranks
-
-
-def log_normalisers(logits: Placed) -> Array:
-    """The log-sum-exp of each row."""
-    peaks = functions(logits).amax(logits, 1)
-    totals = functions(logits).zeros_like(peaks)
-    for group in row_groups(len(logits), logits):
-        shifted = logits[group] - peaks[group, None]
-        totals[group] = functions(logits).exp(shifted, out=shifted).sum(-1)
-    return on_host(peaks) + np.log(on_host(totals), dtype=np.float64)
 
 
 def rank_scores(

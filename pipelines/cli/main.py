@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pipelines.cli import projects, queries
+from pipelines.cli import predictions, projects, queries
 from pipelines.cli.output import complain, library_warnings
 from pipelines.messages import explanation
 
@@ -26,7 +26,8 @@ for command in (
 for query in (
     queries.similar,
     queries.analogy,
-    queries.predict,
+    predictions.predict,
+    predictions.recommend,
     queries.neighbours,
     queries.shift,
     queries.evaluate,

@@ -19,10 +19,9 @@ Reference = Annotated[
     ),
 ]
 Count = Annotated[int, Option("--k", "-k", min=1, help="How many to show.")]
-LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
 
 
-def _open(reference: str | None) -> "Model":
+def open_named(reference: str | None) -> "Model":
     from pipelines.promotion.references import open_model
     from pipelines.workspace.folder import Workspace
 
@@ -31,7 +30,7 @@ def _open(reference: str | None) -> "Model":
     return opened.model
 
 
-def _print_ranked(
+def print_ranked(
     model: "Model", measure: str, ranked: list[tuple[str, float]], digits: str = ".3f"
 ) -> None:
     labelled = bool(model.vocabulary.lexicon.labels)
@@ -44,31 +43,14 @@ def _print_ranked(
 
 def similar(word: str, model: Reference = None, k: Count = 10) -> None:
     """Show a word's nearest neighbours."""
-    opened = _open(model)
-    _print_ranked(opened, "cosine", opened.similar(word, k))
+    opened = open_named(model)
+    print_ranked(opened, "cosine", opened.similar(word, k))
 
 
 def analogy(a: str, b: str, c: str, model: Reference = None, k: Count = 10) -> None:
     """A is to B as C is to what?"""
-    opened = _open(model)
-    _print_ranked(opened, "cosine", opened.analogy(a, b, c, k))
-
-
-def predict(
-    words: Annotated[
-        list[str], Argument(help="Context words, a session so far, or a head and a relation.")
-    ],
-    model: Reference = None,
-    k: Count = 10,
-) -> None:
-    """Show what is likely near these words, by recalibrated probability."""
-    opened = _open(model)
-    _print_ranked(opened, opened.measure, opened.recommend(*words, k=k), ".4f")
-    if not opened.kind.opaque:  # the likeliest words of a text are stop words
-        lift = opened.predict(words) / (opened.counts / opened.counts.sum())
-        steady = lift[opened.counts >= min(LEAST_COUNT_FOR_LIFT, opened.counts[len(lift) // 2])]
-        say()
-        _print_ranked(opened, "lift over its frequency", list(steady.nlargest(k).items()), ",.1f")
+    opened = open_named(model)
+    print_ranked(opened, "cosine", opened.analogy(a, b, c, k))
 
 
 def shift(
@@ -80,7 +62,7 @@ def shift(
     """Show the words whose meaning moved most, beyond what their frequency explains."""
     import w2v
 
-    before, after = _open(old), _open(new)
+    before, after = open_named(old), open_named(new)
     rows = w2v.shift(before, after, k).to_dict("records")
     if as_json:
         print_json(rows)
@@ -115,7 +97,7 @@ def evaluate(
     from evaluation.tasks.benchmark_files import read_benchmarks
     from evaluation.tasks.benchmarks import Similarity
 
-    benchmarks, opened = read_benchmarks(files), _open(model)
+    benchmarks, opened = read_benchmarks(files), open_named(model)
     scores: list[dict[str, Any]] = []
     pairs: list[dict[str, Any]] = []
     for benchmark in benchmarks:
@@ -201,7 +183,7 @@ def neighbours(
 
     refuse_within_a_source(file, Workspace.current())
     require_replaceable(file, ["word", "rank", "neighbour", "score"])
-    opened = _open(model)
+    opened = open_named(model)
     table = opened.neighbours(k=k, exact=exact)
     if labels := opened.vocabulary.lexicon.labels:
         table = table.assign(**{f"{n}_label": table[n].map(labels) for n in ("word", "neighbour")})

@@ -22,7 +22,7 @@ DEFAULT_VARIANT = "default"
 MOST_VARIANTS = 200
 # Settings that name a file, and the words that each takes instead of one.
 _PATHS = {
-    **dict.fromkeys(["source", "benchmarks", "validation", "test"], ()),
+    **dict.fromkeys(["source", "benchmarks", "validation", "test", "catalogue"], ()),
     "stop_words": ("english",),
     "noise": ("unigram", "log_uniform"),
     "warm_start": ("champion",),

@@ -1,19 +1,14 @@
 """Where the newest examples are held out, a winner is trained again on all before it is served."""
 
-import tempfile
-from pathlib import Path
-
 from pipelines.promotion.references import model_folder
 from pipelines.tracking.registry import Registry
 from pipelines.workspace.cache import Entry
 from pipelines.workspace.results import VariantResult
-from w2v.data.corpus import PARTS, Prepared, encode_sequences
-from w2v.data.splitting import split_tokens
+from w2v.data.corpus import Prepared
 from w2v.errors import UserError
 from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
-from w2v.models.families import make_plan
-from w2v.models.fitting import fit
+from w2v.models.fitting import refit
 from w2v.models.loading import read_model
 from w2v.training.progress import Watcher
 
@@ -29,19 +24,9 @@ def model_to_serve(
         return winner
     if not (tokens := Entry(workspace, result.tokens)).is_whole:
         raise UserError(f"The data of {result.reference} is damaged or gone. Repeat its `w2v run`.")
-    parts, settings = Prepared(tokens.folder), winner.settings
+    settings = winner.settings
     if vars(settings).get("warm_start"):  # what it started from may be gone, but it has all of it
         settings = settings.changed(warm_start=str(folder))
-    with tempfile.TemporaryDirectory(prefix="w2v-") as scratch:
-        whole = split_tokens([parts.part(name) for name in PARTS], 0, Path(scratch))
-        whole.describe(parts.lexicon.model_copy(update={"holdout": 0}))
-        corpus = encode_sequences(
-            whole, result.min_count, Path(scratch, "corpus"), winner.vocabulary
-        )
-        plan, checkpoints = (
-            make_plan(corpus.vocabulary, settings),
-            Entry(workspace, result.model).checkpoints,
-        )
-        model = fit(corpus, plan, checkpoints, f"{result.variant} on all data", watch=watch)
-    model.correction, model.notes = winner.correction, winner.notes
-    return model
+    checkpoints, title = Entry(workspace, result.model).checkpoints, f"{result.variant} on all data"
+    prepared = Prepared(tokens.folder)
+    return refit(winner, settings, prepared, result.min_count, checkpoints, title, watch)

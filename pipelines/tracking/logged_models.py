@@ -13,9 +13,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import w2v
 from pipelines.tracking.store import Store
+from w2v.data.vocabulary import Lexicon
 from w2v.io.files import read_json
 from w2v.io.registry import MODEL_FOLDER
-from w2v.serving import DEFAULT_PARAMS, REQUIREMENTS
+from w2v.serving import REQUIREMENTS, default_params
 
 TRAINED, SERVED = "model", "served"  # a run's model as it was scored, and as it was registered
 UPLOAD_BYTES_PER_SECOND = 2e6  # at the slowest, from a server to its own store
@@ -101,7 +102,7 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
             data_path=str(staged),
             code_paths=[str(_LOADER), str(_archive_of_w2v(scratch))],
             mlflow_model=Model(run_id=run_id, model_id=model_id),
-            signature=_signature(),
+            signature=_signature(Lexicon.model_validate(read_json(folder / "lexicon.json"))),
             input_example=read_json(folder / "words.json")[:2],
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow", *REQUIREMENTS)],
         )
@@ -116,7 +117,7 @@ def _archive_of_w2v(folder: Path) -> Path:
     return archive
 
 
-def _signature() -> Any:
+def _signature(lexicon: Lexicon) -> Any:
     """It has no inputs: MLflow would then take either a list or a column `text`, but not both."""
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
@@ -128,8 +129,10 @@ def _signature() -> Any:
         ColSpec(Array(DataType.string), "words"),
         ColSpec(Array(DataType.double), "scores"),
     ]
+    answers += [ColSpec(Array(DataType.string), "labels")] * bool(lexicon.labels)
+    types = {int: "long", bool: "boolean"}
     params = [
-        ParamSpec("task", "string", DEFAULT_PARAMS["task"]),
-        ParamSpec("k", "long", DEFAULT_PARAMS["k"]),
+        ParamSpec(name, types.get(type(value), "string"), value, (-1,) if value == [] else None)
+        for name, value in default_params(lexicon).items()
     ]
     return ModelSignature(None, Schema(answers), ParamSchema(params))

@@ -136,7 +136,7 @@ class Store:
         """The last of them has just ended, and each of the others when the next one began."""
         ended, points = time.time(), []
         for epoch in reversed(epochs):
-            for name in ("loss", "words_per_second"):
+            for name in epoch.keys() & {"loss", "words_per_second", "validation"}:
                 points.append(Metric(name, epoch[name], int(1000 * ended), int(epoch["epoch"])))
             ended -= epoch["seconds"]
         self.client.log_batch(run_id, points)

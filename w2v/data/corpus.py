@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from w2v.arrays import Array, row_blocks
-from w2v.data.ids import BREAK, map_ids
-from w2v.data.tokens import Tokens
+from w2v.data.ids import BREAK, map_ids, translate
+from w2v.data.tokens import WEIGHTS_FILE, Tokens
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
 from w2v.io.files import read_json, write_json
@@ -60,8 +60,15 @@ class Prepared:
     def split(self) -> Split:
         return Split.model_validate(read_json(self.folder / "split.json"))
 
+    @property
+    def whole(self) -> "Prepared":
+        """The same source with nothing held out. A kind that `refits` writes it."""
+        return Prepared(self.folder / "whole")
+
     def counts_of(self, words: list[str]) -> Array:
-        """How often each word occurs in all three parts together."""
+        """How often each word occurs in the whole source."""
+        if self.whole.folder.exists():  # the parts may overlap
+            return self.whole.counts_of(words)
         parts = (Vocabulary(part.words, part.counts) for part in map(self.part, PARTS))
         return np.sum([np.append(part.counts, 0)[part.ids(words)] for part in parts], axis=0)
 
@@ -101,6 +108,12 @@ class Corpus:
         return map_ids(self.folder / "train.i32")
 
     @cached_property
+    def weights(self) -> Array | None:
+        """One for each of `ids`, unless all count alike."""
+        file = self.folder / WEIGHTS_FILE
+        return np.memmap(file, np.float32, "r") if file.exists() else None
+
+    @cached_property
     def record(self) -> TrainingData:
         return TrainingData.model_validate(read_json(self.folder / "record.json"))
 
@@ -118,6 +131,10 @@ class Corpus:
             for ids in blocks:
                 file.write(ids.data)
                 checksum = zlib.crc32(ids.data, checksum)
+        if (weights := (train := prepared.part("train")).weights) is not None:
+            is_token = train.ids != BREAK
+            kept = ~is_token | (translate(train.ids, vocabulary.ids(train.words)) >= 0)
+            weights[is_token.cumsum() - 1][kept].tofile(folder / WEIGHTS_FILE)
         for part in HELD_OUT:
             shutil.copytree(prepared.part(part).folder, folder / part)
         tokens, holdout = prepared.part("train").total, vocabulary.lexicon.holdout

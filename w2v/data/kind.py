@@ -17,6 +17,7 @@ from w2v.data.corpus import Corpus, Prepared, encode_sequences
 from w2v.data.questions import Questions, draw_pairs
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Lexicon, Vocabulary
+from w2v.errors import UserError
 from w2v.io.checksums import digest
 from w2v.io.files import write_json
 from w2v.settings import Settings, Training, own_values
@@ -48,6 +49,11 @@ class CorpusSettings(Settings):
     def preparation(self) -> dict[str, Any]:
         """Those that `Kind.prepare` depends on."""
         return self.model_dump()
+
+    @property
+    def chooses_held_out(self) -> bool:
+        """Whether the user has said what to hold out."""
+        return self.holdout is not None
 
     @property
     def splitting(self) -> dict[str, Any]:
@@ -92,6 +98,7 @@ class Kind(ABC):
     holdout = 0.02
     opaque = False  # tokens are ids, with no spelling to clean or take apart
     unordered = False  # a line is a set, and is shuffled for each epoch
+    forwards = False  # a token is predicted only from those before it
     recommends = False  # an answer ranks the tokens that its context does not have yet
     refits = False  # the newest examples are held out, so a champion is trained again on all
     recency = 1.0  # in a context, each token counts this much of the next
@@ -99,6 +106,10 @@ class Kind(ABC):
     @abstractmethod
     def read(self, source: Source, settings: Any, folder: Path) -> Prepared:
         """Reads the source and splits it."""
+
+    def given(self, settings: Any) -> "Kind":
+        """Itself, or a relative that these settings choose."""
+        return self
 
     def prepare(self, source: Source, settings: CorpusSettings, folder: Path) -> Prepared:
         """Reads the source, and notes the rule by which it was split."""
@@ -113,6 +124,10 @@ class Kind(ABC):
     ) -> Prepared:
         """Reads more data for a model that has this lexicon, so that its tokens are made alike."""
         return self.prepare(source, settings, folder)
+
+    def contexts(self, source: Source, lexicon: Lexicon) -> Mapping[str, list[str]]:
+        """Reads the contexts to recommend for, by their ids."""
+        raise UserError("Only a model of sessions reads them from a table. Give a list of lists.")
 
     def share_held_out(self, settings: CorpusSettings) -> float:
         return self.holdout if settings.holdout is None else settings.holdout
@@ -192,4 +207,5 @@ def parse_corpus(values: Mapping[str, Any], where: str = "") -> tuple[Kind, Corp
     kind = next((kind for kind in kinds if kind.setting in given), kinds[0])
     reason = f"on these {kind.setting}" if kind.setting else "on text"
     own = own_values(given, kind.Settings, (each.Settings for each in kinds), reason)
-    return kind, kind.Settings.parse(own, where)
+    settings = kind.Settings.parse(own, where)
+    return kind.given(settings), settings

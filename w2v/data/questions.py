@@ -53,15 +53,17 @@ def spread_sample(ids: Array, tokens: int = MOST_TOKENS) -> Array:
     return np.concatenate([np.append(ids[at : at + SEGMENT], BREAK) for at in starts])
 
 
-def draw_pairs(ids: Array, keep: Array, window: int, count: int, seed: int = 0) -> Questions:
+def draw_pairs(
+    ids: Array, keep: Array, window: int, count: int, forwards: bool = False
+) -> Questions:
     """Up to `count` words with a neighbour each, drawn as training draws them."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     ids = spread_sample(ids)
     ids = ids[random.random(len(ids)) < np.append(keep, 1)[ids]]
     lines = np.cumsum(ids == BREAK)
     tokens = np.flatnonzero(ids != BREAK)
     centres = random.permutation(tokens)[:count]
-    offsets = np.array([*range(-window, 0), *range(1, window + 1)])
+    offsets = np.array([*range(0 if forwards else -window, 0), *range(1, window + 1)])
     near = centres[:, None] + offsets
     inside = near.clip(0, len(ids) - 1)
     valid = (near == inside) & (ids[inside] != BREAK) & (lines[inside] == lines[centres, None])

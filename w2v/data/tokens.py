@@ -14,6 +14,8 @@ from w2v.arrays import Array
 from w2v.data.ids import BREAK, map_ids, translate
 from w2v.io.files import read_json, write_json
 
+WEIGHTS_FILE = "weights.f32"
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -32,6 +34,12 @@ class Tokens:
     @cached_property
     def ids(self) -> Array:
         return map_ids(self.folder / "ids.i32")
+
+    @property
+    def weights(self) -> Array | None:
+        """One for each token, unless all count alike."""
+        file = self.folder / WEIGHTS_FILE
+        return np.fromfile(file, np.float32) if file.exists() else None
 
     @property
     def total(self) -> int:

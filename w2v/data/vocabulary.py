@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -25,6 +25,9 @@ class Lexicon(BaseModel):
     phrases: list[tuple[str, str]] = []
     labels: dict[str, str] = {}
     relations: list[str] = []
+    repeats: bool = False  # by default, an item that a session has may be recommended again
+    weighted: bool = False  # some tokens count more than others
+    reading: dict[str, Any] = {}  # the settings with which more of such data is read
 
     @cached_property
     def _phrase_set(self) -> set[tuple[str, str]]:

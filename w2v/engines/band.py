@@ -46,10 +46,12 @@ class Band:
         noise = math.ceil(noise) if plan.objective.sampled else 0
         return cls(inputs, targets, noise, parts, diagonals, wide_inputs)
 
-    def radii(self, window: int) -> Array:
+    def radii(self, window: int, forwards: bool) -> Array:
         """[parts, targets, inputs]: how many of the radii from 1 to `window` span each pair."""
         near = PART * np.arange(self.parts)[:, None] + np.arange(max(self.inputs, self.targets))
-        distances = np.abs(near[..., None] - window - np.arange(SPAN))
+        offsets = near[..., None] - window - np.arange(SPAN)
+        leads = -offsets if self.wide_inputs else offsets  # of the target over the input
+        distances = leads if forwards else np.abs(leads)
         radii = np.maximum(window + 1 - distances, 0) * (distances > 0)
         return radii.swapaxes(1, 2).copy() if self.wide_inputs else radii
 

@@ -16,6 +16,7 @@ from w2v.resources import usable_cores
 from w2v.sampling.schedule import Portion, Schedule
 
 T = TypeVar("T")
+Validator = Callable[[dict[str, Array]], float]  # a positive score; higher is better
 
 
 def chosen(value: T | None) -> T:
@@ -64,8 +65,12 @@ class Plan(ABC):
         """All that training changes, and so all that a checkpoint holds."""
 
     @abstractmethod
-    def engine(self, weights: dict[str, Array], ids: Array) -> Engine:
-        """An engine that trains `weights` on portions of `ids`."""
+    def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
+        """An engine that trains `weights` on portions of the corpus's ids."""
+
+    def validator(self, corpus: Corpus) -> Validator | None:
+        """What decides when to stop early, for a plan that has `patience`."""
+        return None
 
     def settled(self) -> Self:
         """The plan with its device chosen and checked. This may take seconds."""
@@ -119,6 +124,11 @@ class Plan(ABC):
     @property
     def workers(self) -> int:
         return 1
+
+    @property
+    def patience(self) -> int:
+        """Training stops once so many epochs in a row are worse on validation. 0 never stops."""
+        return 0
 
     @property
     def epochs(self) -> int:

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from w2v.arrays import Array
+from w2v.data.kind import kind_of
 from w2v.data.vocabulary import Vocabulary
 from w2v.engines.base import Plan, chosen
 from w2v.engines.objectives import OBJECTIVES, Objective
@@ -55,6 +56,11 @@ class WindowPlan(Plan):
     @property
     def window(self) -> int:
         return chosen(self.settings.window)
+
+    @cached_property
+    def forwards(self) -> bool:
+        """Whether a window has only the words before its target."""
+        return kind_of(self.vocabulary).forwards
 
     @property
     def workers(self) -> int:

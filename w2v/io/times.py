@@ -1,5 +1,6 @@
 """Orders a column of times as people write them, exactly, and never guesses between two orders."""
 
+from decimal import Decimal
 from typing import Any
 
 from w2v.errors import UserError
@@ -60,6 +61,21 @@ _REPEATS = {
 SAMPLE = 2000
 
 
+def _formatted(time_format: str) -> str:
+    form = time_format.replace("'", "''")
+    return f"seconds(try_strptime(time, '{form}'), time)"
+
+
+def moment_of(database: Any, time: str, time_format: str | None) -> Decimal:
+    """One time from the settings, on the scale of the column that `create_moments` has read."""
+    own = [_formatted(time_format)] if time_format and time_format not in _NUMBERS else []
+    query = f"""SELECT coalesce({", ".join([*own, _YEAR_FIRST, "exact(time)"])})
+        FROM (SELECT ? AS time, parts(time) AS p)"""
+    if (moment := database.execute(query, [time]).fetchone()[0]) is None:
+        raise UserError(f"Cannot read the time {time!r}. Write it like 2024-03-01, or as a number.")
+    return Decimal(moment)
+
+
 def create_moments(database: Any, column: str, time_format: str | None) -> None:
     """Makes the table `COLUMN_moments(time, moment)` from that column of `events`.
 
@@ -76,8 +92,7 @@ def create_moments(database: Any, column: str, time_format: str | None) -> None:
     if time_format in _NUMBERS:
         readings = {time_format: _READINGS[time_format]}
     elif time_format:
-        form = time_format.replace("'", "''")
-        readings = {time_format: f"seconds(try_strptime(time, '{form}'), time)"}
+        readings = {time_format: _formatted(time_format)}
     failures, fitting = [], list[str]()
     for name, moment in readings.items():
         if any(name in _REPEATS.get(earlier, ()) for earlier in fitting):

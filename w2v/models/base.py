@@ -1,9 +1,10 @@
 """A trained model: vectors, and a score for every word after any context."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -16,12 +17,13 @@ from w2v.engines.base import Plan
 from w2v.errors import UserError
 from w2v.io.model_folders import replacing_model, write_weights
 from w2v.models.correction import CLOSED_FORM, Correction, log_softmax
-from w2v.placement import Placed, beside, card_in_use, functions, largest, on_host
+from w2v.models.recommending import Offer, Recommendations, named_sessions, recommendation_table
+from w2v.placement import Placed, card_in_use, log_normalisers, on_host
 from w2v.settings import Training
 from w2v.vectors import quantising
 from w2v.vectors.keys import listed
-from w2v.vectors.lookup import Text
-from w2v.vectors.vectors import Ranked, Vectors, check_count
+from w2v.vectors.lookup import Text, is_missing
+from w2v.vectors.vectors import Among, Vectors, Words, check_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,12 +95,12 @@ class Model(Vectors):
 
     def context_of(self, *context: Text) -> list[str]:
         """The tokens of a context that it can use. Each part is a text, or a list of words."""
-        words = [word for part in context for word in self._words_of(part)]
+        words = [word for part in context for word in self._words_of(part) if not is_missing(word)]
         tokens = self.tokens(words)
         return [t for t in tokens if t and (self.has_subwords or self.lookup.row(t) is not None)]
 
     def _words_of(self, part: Text) -> list[Any]:
-        return self.tokens(part) if self.kind.opaque else listed(part)
+        return self.tokens(part) if self.kind.opaque and isinstance(part, str) else listed(part)
 
     def logits_after(self, contexts: list[list[str]]) -> Placed:
         """`score`, for contexts of equally many tokens."""
@@ -117,44 +119,74 @@ class Model(Vectors):
         probabilities = np.exp(log_softmax(logits.astype(np.float64)))
         return pd.Series(probabilities, index=self.words, name="probability")
 
-    def recommend(self, *context: Any, k: int = 10) -> Ranked:
-        """The likeliest words with their probabilities, less items that a session already has."""
+    def recommend(
+        self,
+        *context: Any,
+        k: int = 10,
+        among: Among = None,
+        exclude: Words = (),
+        repeats: bool | None = None,
+    ) -> Recommendations:
+        """The likeliest next words or items, with their probabilities.
+
+        `repeats` allows items that the session has already; by default, if its training data had
+        many. A session with no known item gets the most popular, and they are marked `popular`.
+        """
         match context:
             case (list() | tuple() as session, int() as count):
                 context, k = (session,), count
-        check_count(k)
-        return self.likeliest([self._known_context(context)], k)[0]
+        tokens = self.context_of(*context) if self.kind.recommends else self._known_context(context)
+        return self.likeliest([tokens], k, Offer.of(self, among, exclude, repeats))[0]
 
-    def likeliest(self, contexts: list[list[str]], k: int) -> list[Ranked]:
+    def recommend_many(
+        self,
+        sessions: Any,
+        k: int = 10,
+        *,
+        among: Among = None,
+        exclude: Words = (),
+        repeats: bool | None = None,
+    ) -> "pd.DataFrame":
+        """`recommend` as a table: `session`, `rank`, `item`, `probability`, `popular` and `label`.
+
+        Takes a list, dict or Series of sessions, or events as a DataFrame or a path.
+        """
+        named, offer = named_sessions(self, sessions), Offer.of(self, among, exclude, repeats)
+        answers = self.likeliest(list(map(self.context_of, named.values())), k, offer)
+        return recommendation_table(self, self.measure, list(named), answers)
+
+    def likeliest(self, contexts: list[list[str]], k: int, offer: Offer) -> list[Recommendations]:
         """`recommend` for each `context_of`. Those of one length are scored together."""
-        answers, by_length = [Ranked() for _ in contexts], dict[int, list[int]]()
+        check_count(k)
+        answers, by_length = [Recommendations() for _ in contexts], dict[int, list[int]]()
         for at, tokens in enumerate(contexts):
-            by_length.setdefault(len(tokens), []).append(at)
-        for group in (group for length, group in by_length.items() if length):
+            if tokens or self.kind.recommends:
+                by_length.setdefault(len(tokens), []).append(at)
+        for length, group in by_length.items():
             for block in (group[part] for part in row_blocks(len(group), len(self))):
-                found = self._likeliest_together([contexts[at] for at in block], k)
-                for at, ranked in zip(block, found, strict=True):
-                    answers[at] = ranked
+                rows, values = self.best_after([contexts[at] for at in block], k, offer)
+                for at, own, measures in zip(block, rows.tolist(), values.tolist(), strict=True):
+                    ranked = zip(map(self.words.__getitem__, own), measures, strict=True)
+                    answers[at].extend(pair for pair in ranked if isfinite(pair[1]))
+                    answers[at].popular = not length
         return answers
 
-    def _likeliest_together(self, contexts: list[list[str]], k: int) -> Iterator[Ranked]:
-        logits = self.logits_after(contexts)
-        rows, best = largest(logits, k + len(contexts[0]) * self.kind.recommends)
-        peaks = beside(best[:, :1], logits)
-        totals = on_host(functions(logits).exp(logits - peaks).sum(-1))
-        probabilities = np.exp(best.astype(np.float64) - best[:, :1]) / totals[:, None]
-        for tokens, own, shares in zip(
-            contexts, rows.tolist(), probabilities.tolist(), strict=True
-        ):
-            seen = set(tokens if self.kind.recommends else ())
-            ranked = zip(map(self.words.__getitem__, own), shares, strict=True)
-            yield [(word, share) for word, share in ranked if word not in seen][:k]
+    def best_after(self, contexts: list[list[str]], k: int, offer: Offer) -> tuple[Array, Array]:
+        """The best rows and their measures, which are not finite where too few are on offer."""
+        if contexts[0]:
+            logits = self.logits_after(contexts)
+        else:
+            logits = np.log(self.counts, dtype=np.float32)[None].repeat(len(contexts), 0)
+        ids = np.array(list(map(self.vocabulary.ids, contexts)))
+        totals = log_normalisers(logits)[:, None]
+        rows, best = offer.best(logits, ids, k)
+        return rows, np.where(np.isfinite(best), np.exp(best - totals), np.nan)
 
     def update(self, source: Any, **settings: Any) -> "Model":
         """A new model that has also learnt from `source`, with this one's words and space."""
         raise UserError(
-            "Only skip-gram and CBOW models of w2v can be updated. Train on all the data instead, "
-            "perhaps with `warm_start`."
+            "Only w2v's own word2vec models and recommenders can be updated. Train on all the "
+            "data instead, perhaps with `warm_start`."
         )
 
     def save(self, folder: str | os.PathLike[str], *, quantised: bool = False) -> None:

@@ -16,6 +16,8 @@ FAMILIES = {
     "skipgram": "w2v.models.word2vec.model:Word2Vec",
     "cbow": "w2v.models.word2vec.model:Word2Vec",
     "nnlm": "w2v.models.sequence.nnlm:LanguageModel",
+    "gru4rec": "w2v.models.sequence.recommender:Recommender",
+    "sasrec": "w2v.models.sequence.recommender:Recommender",
     "transe": "w2v.models.transe.model:TransE",
 }
 

@@ -1,14 +1,16 @@
 """From an encoded corpus and a plan to a finished model."""
 
 import logging
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from w2v.data.corpus import Corpus
+from w2v.data.corpus import Corpus, Prepared, encode_sequences
 from w2v.engines.base import Plan
 from w2v.models.base import Model
-from w2v.models.families import family_named
+from w2v.models.families import family_named, make_plan
 from w2v.resources import peak_memory
+from w2v.settings import Training
 from w2v.training.checkpoint import Checkpoint
 from w2v.training.distributed.workers import Job, cluster_size, run_workers
 from w2v.training.loop import Progress, Trained, run_epochs
@@ -39,11 +41,11 @@ def fit(
         if plan.workers > 1:
             trained = _run_replicas(plan, corpus, progress, checkpoints)
         else:
-            trained = run_epochs(plan, corpus.ids, progress, checkpoint)
+            trained = run_epochs(plan, corpus, progress, checkpoint)
     model = family_named(plan.settings.architecture)(
         plan.vocabulary,
         plan.finished(trained.weights),
-        plan.settings.public.changed(learning_rate=trained.learning_rate),
+        plan.settings.public.changed(learning_rate=trained.learning_rate, epochs=trained.epochs),
         trained.history,
         trained_on=[corpus.record, *plan.inherited()],
         notes={"peak_memory_bytes": peak_memory(), "peak_device_bytes": trained.peak_device_bytes},
@@ -53,6 +55,24 @@ def fit(
     if checkpoint:
         checkpoint.discard()
     return model
+
+
+def refit(
+    model: Model,
+    settings: Training,
+    prepared: Prepared,
+    min_count: int,
+    checkpoints: Path | None = None,
+    title: str = "Training on all data",
+    watch: Watcher = lambda status: None,
+) -> Model:
+    """Trains again with nothing held out, with the epochs and correction that validation gave."""
+    with tempfile.TemporaryDirectory(prefix="w2v-") as scratch:
+        corpus = encode_sequences(prepared.whole, min_count, Path(scratch), model.vocabulary)
+        plan = make_plan(corpus.vocabulary, settings.changed(epochs=model.settings.epochs))
+        refitted = fit(corpus, plan, checkpoints, title, watch=watch)
+    refitted.correction, refitted.notes = model.correction, model.notes
+    return refitted
 
 
 def _class_name(value: object) -> str:

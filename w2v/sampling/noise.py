@@ -39,6 +39,10 @@ class NoiseTable:
                 light.append(heavy.pop())
         return cls(log_probabilities, np.clip(mass, 0, 1), np.array(alias, np.int32))
 
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        slots = random.integers(len(self.own), size=count)
+        return np.where(random.random(count) < self.own[slots], slots, self.alias[slots])
+
     @property
     def probabilities(self) -> Array:
         return np.exp(self.log_probabilities)

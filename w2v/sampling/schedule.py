@@ -79,11 +79,12 @@ class Schedule:
             later = self.portions(round_number + 1)
         return later[0] if later else None
 
-    def gather(self, portion: Portion) -> Array:
-        """The portion's ids, with a break after each chunk."""
-        pieces, end = [], np.array([BREAK], np.int32)
+    def gather(self, portion: Portion, values: Array | None = None) -> Array:
+        """The portion's ids, with a break after each chunk; or the `values` beside those."""
+        values = self.ids if values is None else values
+        pieces, end = [], np.array([BREAK], values.dtype)
         for chunk in portion.chunks.tolist():
-            pieces += [self.ids[self.edges[chunk] : self.edges[chunk + 1]], end]
+            pieces += [values[self.edges[chunk] : self.edges[chunk + 1]], end]
         return np.concatenate(pieces)
 
 

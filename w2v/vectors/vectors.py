@@ -143,18 +143,24 @@ class Vectors(Keys):
             for *found, own in zip(rows.tolist(), cosines.tolist(), banned, strict=True)
         ]
 
+    def rows_of(self, words: Words) -> Array:
+        """In order, and only of those that are known."""
+        rows = {row for word in listed(words) if (row := self.find(word)) is not None}
+        return np.array(sorted(rows), np.int64)
+
+    def rows_among(self, among: Among) -> Array | slice:
+        if among is None or not isinstance(among, Iterable):
+            check_count(1 if among is None else among, "among")
+            return slice(among)
+        if not len(rows := self.rows_of(among)):
+            raise UserError(f"No {self.kind.token} in `among` is in the vocabulary. Give others.")
+        return rows
+
     def _search(self, vectors: Array, k: int, among: Among) -> tuple[Array, Array]:
         if among is None:
             return self.index.search(vectors, k)
-        if not isinstance(among, Iterable):
-            check_count(among, "among")
-            return self.index.within(slice(among)).search(vectors, k)
-        found = {row for word in listed(among) if (row := self.find(word)) is not None}
-        if not found:
-            raise UserError("No word in `among` is in the vocabulary. Give others.")
-        rows = np.array(sorted(found))
-        places, cosines = self.index.within(rows).search(vectors, k)
-        return rows[places], cosines
+        places, cosines = self.index.within(rows := self.rows_among(among)).search(vectors, k)
+        return places if isinstance(rows, slice) else rows[places], cosines
 
     def neighbours(
         self, words: Words | None = None, k: int = 10, *, exact: bool | None = None

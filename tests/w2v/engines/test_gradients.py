@@ -53,7 +53,7 @@ def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: N
     prepare(weights)
     start = {name: array.astype(np.float64) for name, array in weights.items()}
     ids = np.concatenate([[*line, BREAK] for line in lines])
-    engine = plan.engine(weights, ids)
+    engine = plan.engine(weights, corpus=None)
     step = step_numba if place["engine"] == "numba" else step_band
     loss, pairs, batches, in_flight = step(engine, plan, lines, ids.astype(np.int32))
 

@@ -74,8 +74,9 @@ def expected_step(plan, weights, windows, rate, in_flight):
     return stepped, (loss.item(), sum(window.weight for window in windows))
 
 
-def near(line, centre, radius):
-    return [at for at in range(len(line)) if 0 < abs(at - centre) <= radius]
+def near(plan, line, centre, radius):
+    places = range(centre if plan.forwards else len(line))
+    return [at for at in places if 0 < abs(at - centre) <= radius]
 
 
 def band_windows(band, plan, lines, tiles):
@@ -99,7 +100,7 @@ def band_windows(band, plan, lines, tiles):
     for line in lines:
         for centre, target in enumerate(line):
             if architecture == "skipgram":
-                for at in near(line, centre, plan.window):
+                for at in near(plan, line, centre, plan.window):
                     chance = np.mean(np.arange(1, plan.window + 1) >= abs(at - centre))
                     noise = tiles.noise[tile_of(at, centre)].tolist()
                     windows.append(Window([line[at]], target, noise, line, chance))
@@ -107,7 +108,7 @@ def band_windows(band, plan, lines, tiles):
             tile, context = tile_of(centre, centre), line[max(0, centre - plan.window) : centre]
             if architecture == "cbow":
                 shrink = int(tiles.shrinks[tile, first + centre - target_starts[tile]])
-                context = [line[at] for at in near(line, centre, plan.window - shrink)]
+                context = [line[at] for at in near(plan, line, centre, plan.window - shrink)]
             if context or architecture == "nnlm":
                 windows.append(Window(context, target, tiles.noise[tile].tolist(), line))
         first += len(line)
@@ -133,7 +134,7 @@ def numba_tiles(engine, plan, lines, seed):
             noise = engine.tile.noise[1 + len(tiles)].tolist()
             tiles.append([])
             for centre in places[tile::count] if cbow else places[tile * group :][:group]:
-                words = [line[at] for at in near(line, centre, radius)]
-                for context in [words] if cbow else [[word] for word in words]:
+                words = [line[at] for at in near(plan, line, centre, radius)]
+                for context in filter(None, [words] if cbow else [[word] for word in words]):
                     tiles[-1].append(Window(context, line[centre], noise, line))
     return tiles

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from w2v import defaults
-from w2v.arrays import Array, row_blocks
+from w2v.arrays import Array
 from w2v.data.corpus import Corpus, Prepared
 from w2v.data.ids import BREAK
 from w2v.data.kind import Kind, Scorer, Source, by_frequency
 from w2v.data.questions import Questions, histories
 from w2v.data.sessions.settings import SessionSettings
+from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.settings import Training
 
-TUNED_VARIANT = {"architecture": "cbow", "objective": "sampled_softmax"}
 LONGEST_CONTEXT = 1000
 
 
@@ -25,7 +25,11 @@ class Sessions(Kind):
     setting, token, tokens, task = "sessions", "item", "items", "next_item"
     examples = "events"
     holdout, recency = 0.1, 0.3
-    opaque = recommends = refits = True
+    opaque = recommends = refits = forwards = True
+    architecture = "gru4rec"
+
+    def given(self, settings: SessionSettings) -> Kind:
+        return self if settings.sessions.time else Baskets()
 
     def read(self, source: Source, settings: SessionSettings, folder: Path) -> Prepared:
         from w2v.data.sessions.reading import prepare_sessions  # its libraries are slow to import
@@ -36,18 +40,26 @@ class Sessions(Kind):
             )
         return prepare_sessions(source.files, settings, self.share_held_out(settings), folder)
 
+    def contexts(self, source: Source, lexicon: Lexicon) -> Mapping[str, list[str]]:
+        from w2v.data.sessions.reading import read_sessions
+
+        if not lexicon.reading:
+            raise UserError("This model does not record the columns of its events. Train it again.")
+        return read_sessions(source.files, SessionSettings.parse(lexicon.reading))
+
     def min_count(self, prepared: Prepared, settings: SessionSettings) -> int:
         return settings.min_count or 2
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        named = values.keys() & TUNED_VARIANT.keys()
-        return super().variant(values) if named else TUNED_VARIANT | dict(values)
+        if values.keys() & {"architecture", "objective"}:
+            return {"architecture": "skipgram", **values}
+        return {"architecture": self.architecture, "objective": "sampled_softmax", **values}
 
     def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
         """The next item depends on the last few, and popular items are the ones to get right."""
-        tuned = {"window": 2, "negatives": 29, "subsample": 0.0, "vectors": "input"}
+        tuned = {"window": 2, "negatives": 29, "subsample": 0.0}
         tuned["epochs"] = round(4 / 3 * defaults.epochs(tokens))
-        if TUNED_VARIANT.items() <= vars(settings).items():
+        if (settings.architecture, vars(settings).get("objective")) == ("cbow", "sampled_softmax"):
             tuned["learning_rate"] = 0.1
         return tuned
 
@@ -61,24 +73,19 @@ class Sessions(Kind):
         return Questions(histories(ids, lasts, longest), ids[lasts], asked)
 
     def baselines(self, corpus: Corpus) -> dict[str, Scorer]:
-        return {"popularity": by_frequency(corpus), "markov": _markov_chain(corpus)}
+        from w2v.data.sessions import baselines  # SciPy is slow to import
+
+        return {
+            "popularity": by_frequency(corpus),
+            **({} if self.unordered else {"recently_seen": baselines.recently_seen(corpus)}),
+            "markov": baselines.markov_chain(corpus),
+            "session_neighbours": baselines.session_neighbours(corpus, not self.unordered),
+        }
 
 
 class Baskets(Sessions):
     """Sessions with no time."""
 
-    unordered, refits, recency = True, False, 1.0
-
-
-def _markov_chain(corpus: Corpus) -> Scorer:
-    """Scores an item by how often it followed the last one. Ties go by popularity."""
-    from scipy import sparse  # slow to import
-
-    size, popularity = len(corpus.vocabulary), corpus.vocabulary.counts
-    counts = sparse.csr_array((size, size))
-    for block in row_blocks(len(corpus.ids), 1):
-        ids = corpus.ids[block.start : block.stop + 1]
-        both = (ids[:-1] != BREAK) & (ids[1:] != BREAK)
-        steps = (np.ones(both.sum()), (ids[:-1][both], ids[1:][both]))
-        counts = counts + sparse.csr_array(steps, shape=(size, size))
-    return lambda contexts: counts[contexts[:, -1]].toarray() + popularity / (popularity.max() + 1)
+    unordered, recency = True, 1.0
+    refits = forwards = False
+    architecture = "cbow"

@@ -1,66 +1,60 @@
-"""An event table, of any size, as sequences of items."""
+"""Events as sequences of items: split into the three parts, or to recommend for."""
 
+import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from w2v.data.corpus import Prepared
 from w2v.data.ids import BREAK
-from w2v.data.sessions.settings import SessionSettings
+from w2v.data.sessions.catalogue import read_titles
+from w2v.data.sessions.events import event_database
+from w2v.data.sessions.settings import EventColumns, SessionSettings
 from w2v.data.splitting import part_writers
+from w2v.data.tokens import WEIGHTS_FILE
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
-from w2v.io.database import spilling_database
 from w2v.io.source_file import SourceFile
-from w2v.io.tables import Tables
-from w2v.io.times import create_moments
+from w2v.io.times import moment_of
 
 BATCH_ROWS = 1 << 16
+USUAL_REPEATS = 0.1  # of the events after a session's first; with fewer, they are not recommended
 
-# What exports write where there is no value. An item's id is never taken for one.
-NO_VALUE: tuple[str, ...] = (
-    "",
-    "null",
-    "\\n",
-    "nan",
-    "nat",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "none",
-    "undefined",
-)
-NO_VALUE += ("-", "(null)", "(none)", "(not set)", "#ref!", "#value!")
-
-# The latest sessions are held out. A hash deals them to validation and test, so that corrections
-# are fitted on sessions like the newest. Events at the same time keep the order of the files.
 _STARTS = """
     CREATE TABLE starts AS
-    SELECT session, start, number, number > ceil((1 - $share) * count(*) OVER ()) AS held FROM (
-        SELECT session, min(moment) AS start,
+    SELECT *, number > ceil((1 - $share) * count(*) OVER ()) AS latest FROM (
+        SELECT session, min(moment) AS start, max(moment).time AS finish,
             row_number() OVER (ORDER BY start, min(place)) AS number
         FROM timed GROUP BY session)
 """
-# Each of these two numbers the sessions, and gives the place of their part in `PARTS`.
+# Each event says which parts have it. A held-out session keeps its past, to be the context.
 _ORDERED = """
-    SELECT number, item, held::INT * (1 + md5_number_upper(session) % 2)::INT AS part
+    SELECT number, item, weight, {} AS train, {} AS validation, {} AS test
     FROM timed JOIN starts USING (session) ORDER BY number, moment, place
 """
+# A hash deals sessions to validation and test, so that both are like the newest.
+_EVEN, _ODD = (f"md5_number_upper(session) % 2 = {parity}" for parity in (0, 1))
+_FROM_END = "row_number() OVER (PARTITION BY number ORDER BY moment DESC, place DESC)"
 # A basket's part, and its order, come from hashes, so that they stay as the table grows.
-_UNORDERED = """
-    SELECT md5_number_upper(session) AS number, item,
-        if(number / pow(2, 64) < $share, 1 + number % 2, 0)::INT AS part
-    FROM (SELECT DISTINCT session, item FROM events) ORDER BY number, md5(session || item)
+_UNORDERED = f"""
+    SELECT md5_number_upper(session) AS number, item, weight,
+        number / pow(2, 64) >= $share AS train,
+        NOT train AND {_EVEN} AS validation, NOT train AND {_ODD} AS test
+    FROM (SELECT session, item, max(weight) AS weight FROM timed GROUP BY ALL)
+    ORDER BY number, md5(session || item)
 """
 # When the last training session starts, and how many of them start then.
 _BOUNDARY = (
-    "SELECT start, count(*) FROM starts WHERE NOT held GROUP BY ALL ORDER BY start DESC LIMIT 1"
+    "SELECT start, count(*) FROM starts WHERE NOT latest GROUP BY ALL ORDER BY start DESC LIMIT 1"
 )
+_REPEATS = """
+    SELECT (count(*) - count(DISTINCT (session, item))) / (1 + count(*) - count(DISTINCT session))
+    FROM events
+"""
 _LABELS = """
     SELECT item, first(label ORDER BY uses DESC, label)
     FROM (SELECT item, label, count(*) AS uses FROM events WHERE label != '' GROUP BY ALL)
@@ -71,60 +65,84 @@ _LABELS = """
 def prepare_sessions(
     files: Sequence[SourceFile], settings: SessionSettings, share: float, folder: Path
 ) -> Prepared:
-    columns = settings.sessions
-    times = [columns.time] if isinstance(columns.time, str) else columns.time or []
-    clocks = {f"time_{at + 1}" if at else "time": name for at, name in enumerate(times)}
-    names = columns.model_dump(include={"session", "item", "label"}, exclude_none=True) | clocks
-    missing = {"session": NO_VALUE, "item": [""]} | dict.fromkeys(clocks, NO_VALUE)
-    tables, events, boundary = Tables(settings, list(names.values())), 0, None
+    columns, prepared, boundary = settings.sessions, Prepared(folder), None
+    weighted = len(set((columns.weights or {}).values()) - {0}) > 1
     folder.mkdir(parents=True, exist_ok=True)
-    with spilling_database(folder) as database:
-        database.execute(
-            f"CREATE TABLE events ({', '.join(f'{n} TEXT' for n in names)}, place BIGINT)"
-        )
-        for table in tables.of(files):
-            positions = {role: table.position(name) for role, name in names.items()}
-            for batch in table.batches(positions, missing):
-                places = pa.array(np.arange(events, events := events + len(batch)))
-                database.register(
-                    "batch", batch.drop_columns("line").append_column("place", places)
-                )
-                database.execute("INSERT INTO events FROM batch")
-        if not events:
-            raise UserError("The source has no row with a value in each column under `sessions`.")
-        labels = dict(database.execute(_LABELS).fetchall()) if columns.label else {}
-        if clocks:
-            boundary = _order_in_time(database, list(clocks), columns.time_format, share)
-        rows = (
-            database.sql(_ORDERED) if clocks else database.sql(_UNORDERED, params={"share": share})
-        )
-        _write_sessions(rows.to_arrow_reader(BATCH_ROWS), folder)
-    lexicon = Lexicon(kind="sessions" if clocks else "baskets", holdout=share, labels=labels)
-    return Prepared(folder).describe(lexicon, boundary, **tables.tally)
+    with event_database(files, settings, folder) as (database, tally):
+        labels, repeats = _labels(database, settings), columns.repeats
+        if columns.time:
+            if repeats is None:
+                repeats = database.execute(_REPEATS).fetchone()[0] >= USUAL_REPEATS
+            parts, boundary = _split(database, columns, share)
+            rows = database.sql(_ORDERED.format(*parts))
+        else:
+            rows = database.sql(_UNORDERED, params={"share": share})
+        _write_sessions(rows.to_arrow_reader(BATCH_ROWS), prepared, weighted)
+    reading = columns.model_dump(exclude={"label", "split", "repeats"})
+    lexicon = Lexicon(
+        kind="sessions" if columns.time else "baskets",
+        labels=labels,
+        repeats=bool(repeats),
+        weighted=weighted,
+        reading={"sessions": reading, "encoding": settings.encoding},
+    )
+    events, trained = (each.part("train").total for each in (prepared.whole, prepared))
+    prepared.whole.describe(lexicon)
+    share = share if columns.split == "latest" else 1 - trained / events
+    lexicon = lexicon.model_copy(update={"holdout": share})
+    return prepared.describe(lexicon, boundary, heldout_tokens=events - trained, **tally)
 
 
-def _order_in_time(database: Any, clocks: list[str], form: str | None, share: float) -> list[float]:
-    """Later columns order what the first leaves equal. Returns the boundary of the split."""
-    for at, clock in enumerate(clocks):
-        create_moments(database, clock, None if at else form)
-    moments = ", ".join(f"{clock} := {clock}_moments.moment" for clock in clocks)
-    joins = " ".join(f"JOIN {c}_moments ON events.{c} = {c}_moments.time" for c in clocks)
-    chosen = f"session, item, place, struct_pack({moments}) AS moment"
-    database.execute(f"CREATE VIEW timed AS SELECT {chosen} FROM events {joins}")
+def _labels(database: Any, settings: SessionSettings) -> dict[str, str]:
+    if settings.catalogue:
+        items = database.execute("SELECT DISTINCT item FROM events ORDER BY item").fetchall()
+        return read_titles(settings, [item for (item,) in items])
+    return dict(database.execute(_LABELS).fetchall()) if settings.sessions.label else {}
+
+
+def _split(database: Any, columns: EventColumns, share: float) -> tuple[list[str], list[float]]:
+    """The condition on an event for each part, and the boundary of the split."""
     database.execute(_STARTS, {"share": share})
-    [(start, sessions)] = database.execute(_BOUNDARY).fetchall()
-    return [*(int(Fraction(moment) * 10**18) for moment in start.values()), sessions]
+    if columns.split == "latest" or not share:
+        [(start, sessions)] = database.execute(_BOUNDARY).fetchall()
+        boundary: list[float] = [int(Fraction(moment) * 10**18) for moment in start.values()]
+        return ["NOT latest", f"latest AND {_EVEN}", f"latest AND {_ODD}"], [*boundary, sessions]
+    if columns.split == "last_item":
+        return [f"{_FROM_END} > 2", f"{_FROM_END} > 1", "true"], [0]
+    cut = f"'{moment_of(database, columns.split, columns.time_format)}'::DECIMAL(38, 18)"
+    query = f"SELECT min(start).time < {cut}, max(finish) >= {cut} FROM starts"
+    if not all(sides := database.execute(query).fetchone()):
+        raise UserError(
+            f"No event is {'at or after' if sides[0] else 'before'} the `split` {columns.split}. "
+            "Give a date within the data, or a number if its times are numbers."
+        )
+    return [f"moment.time < {cut}", *(f"finish >= {cut} AND {x}" for x in (_EVEN, _ODD))], [0]
 
 
-def _write_sessions(batches: Any, folder: Path) -> None:
-    with part_writers(folder) as writers:
-        previous = None
+def _write_sessions(batches: Any, prepared: Prepared, weighted: bool) -> None:
+    with ExitStack() as stack:
+        writers = stack.enter_context(part_writers(prepared.folder))
+        whole, previous = stack.enter_context(part_writers(prepared.whole.folder))[0], None
         for batch in batches:
-            numbers, parts = batch["number"].to_numpy(), batch["part"].to_numpy()
+            numbers = batch["number"].to_numpy()
             opens = np.append(numbers[0] != previous, numbers[1:] != numbers[:-1])
             previous = numbers[-1]
-            for part, writer in enumerate(writers):
-                side = parts == part
+            sides = [*(side.to_numpy(False) for side in batch.columns[3:]), np.ones_like(opens)]
+            for writer, side in zip([*writers, whole], sides, strict=True):
                 coded = batch["item"].filter(side).dictionary_encode()
                 ids = writer.register(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
                 writer.write(np.insert(ids, np.flatnonzero(opens[side]), BREAK))
+                if weighted:
+                    with (writer.tokens.folder / WEIGHTS_FILE).open("ab") as file:
+                        batch["weight"].to_numpy()[side].tofile(file)
+
+
+def read_sessions(files: Sequence[SourceFile], settings: SessionSettings) -> dict[str, list[str]]:
+    """Each session's items, oldest first. Sessions are in the order of the files."""
+    query = """SELECT session, list(item ORDER BY moment, place) FROM timed
+        GROUP BY session ORDER BY min(place)"""
+    with (
+        tempfile.TemporaryDirectory(prefix="w2v-") as folder,
+        event_database(files, settings, Path(folder)) as (database, _),
+    ):
+        return dict(database.execute(query).fetchall())

@@ -107,6 +107,7 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
         loss=int(objective.loss),
         margin=plan.margin,
         window=plan.window,
+        forwards=plan.forwards,
         negatives=plan.negatives,
         group=group,
         most_inputs=MOST_INPUTS,

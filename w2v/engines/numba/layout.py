@@ -38,6 +38,7 @@ class Setup(NamedTuple):
     negatives: int
     group: int  # neighbouring windows in one tile
     most_inputs: int  # of a skip-gram tile
+    forwards: bool  # a window has only the words before its target
     averages: bool  # CBOW: a window has one input, the mean of its words
     masks_target: bool
     masks_line: bool

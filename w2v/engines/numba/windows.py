@@ -38,16 +38,16 @@ def pick_means(
     setup: Setup, tile: Tile, line: Array, first: int, stride: int, windows: int, radius: int
 ) -> int:
     """CBOW. Returns the number of inputs."""
-    members = 0
+    members, reach = 0, 0 if setup.forwards else radius
     for t in range(windows):
         centre = first + t * stride
-        start, stop = max(0, centre - radius), min(len(line), centre + radius + 1)
-        share = 1 / (stop - start - 1)
+        start, stop = max(0, centre - radius), min(len(line), centre + reach + 1)
+        size = stop - start - 1
         for k in range(start, stop - 1):
-            members = _add_members(setup, tile, members, line[uintp(k + (k >= centre))], share)
-        store(tile.pairs[t], 0, above(0.5, magnitude(lane_numbers() - t)))
+            members = _add_members(setup, tile, members, line[uintp(k + (k >= centre))], 1 / size)
+        store(tile.pairs[t], 0, above(0.5 * (size > 0), magnitude(lane_numbers() - t)))
         tile.first_member[t + 1] = members
-    tile.totals[1] += windows
+        tile.totals[1] += size > 0
     return windows
 
 
@@ -68,7 +68,8 @@ def pick_words(
     for near in range(start, start + size):
         if near != first or windows > 1:
             members = _add_members(setup, tile, members, line[uintp(near)], 1.0)
-            distance = magnitude(lane_numbers() + (first - near))
+            lead = lane_numbers() + (first - near)
+            distance = lead if setup.forwards else magnitude(lead)
             paired = real * above(distance, 0.0) * above(radius + 1, distance)
             store(tile.pairs[inputs], 0, paired)
             inputs, pairs = inputs + 1, pairs + paired

@@ -17,7 +17,7 @@ class Tables:
     def __init__(self, plan: WindowPlan) -> None:
         self.plan, self.band, self.device = plan, Band.of(plan), torch.device(plan.settings.device)
         self.keep = self.floats(np.append(plan.keep, 0))  # the last is the break's
-        self.radii = self.floats(self.band.radii(plan.window))
+        self.radii = self.floats(self.band.radii(plan.window, plan.forwards))
         self.log_noise = self.floats(plan.log_noise)
         damping = plan.damping(SPAN * tiles_in_flight(plan))
         self.input_damping, self.output_damping = map(self.floats, damping)

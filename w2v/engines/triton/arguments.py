@@ -58,6 +58,7 @@ class Variant(NamedTuple):
     columns: int
     loss: int
     cbow: bool
+    forwards: bool
     bags: bool
     tree: bool
     staged: bool  # the states go through scratch rows
@@ -85,6 +86,7 @@ class Variant(NamedTuple):
             columns=max(FEWEST_COLUMNS, columns),
             loss=int(objective.loss),
             cbow=cbow,
+            forwards=plan.forwards,
             bags=settings.subwords,
             tree=tree,
             staged=cbow or tree or settings.subwords,

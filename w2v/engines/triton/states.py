@@ -16,10 +16,10 @@ SPAN = tl.constexpr(band.SPAN)
 
 
 @triton.jit
-def _radii(text, row_at, column_at, V: tl.constexpr):
-    """[rows, columns]: how many of the radii from 1 to the window pair these two positions."""
-    distances = tl.abs(row_at[:, None] - column_at[None, :])
-    same_line = tl.load(text.lines + row_at)[:, None] == tl.load(text.lines + column_at)[None, :]
+def _radii(text, input_at, target_at, V: tl.constexpr):
+    """For a row and a column of positions: how many of the radii from 1 to the window pair them."""
+    distances = target_at - input_at if V.forwards else tl.abs(target_at - input_at)
+    same_line = tl.load(text.lines + input_at) == tl.load(text.lines + target_at)
     paired = same_line & (distances > 0) & (distances <= V.window)
     return tl.where(paired, V.window + 1 - distances, 0).to(tl.float32)
 
@@ -41,7 +41,8 @@ def _members(text, tile, first, V: tl.constexpr):
     input_start, target_start = _starts(text, tile)
     places, input_at = tl.arange(0, SPAN), input_start + first + tl.arange(0, V.near)
     shrinks = tl.load(text.shrinks + tile * SPAN + places)
-    members = (_radii(text, target_start + places, input_at, V) > shrinks[:, None]).to(tl.float32)
+    radii = _radii(text, input_at[None, :], target_start + places[:, None], V)
+    members = (radii > shrinks[:, None]).to(tl.float32)
     return tl.load(text.words + input_at), tl.max(members, 0) > 0, members
 
 
@@ -60,12 +61,14 @@ def pair_weights(text, tile, target_places, V: tl.constexpr):
     if V.cbow:
         at = target_start + places
         line = tl.load(text.lines + at)
-        has_context = (line == tl.load(text.lines + at - 1)) | (
-            line == tl.load(text.lines + at + 1)
-        )
+        has_context = line == tl.load(text.lines + at - 1)
+        if not V.forwards:
+            has_context |= line == tl.load(text.lines + at + 1)
         pairs = ((places[:, None] == target_places[None, :]) & has_context[:, None]).to(tl.float32)
     else:
-        radii = _radii(text, input_start + places, target_start + target_places, V)
+        radii = _radii(
+            text, input_start + places[:, None], target_start + target_places[None, :], V
+        )
         pairs = tl.where((places < V.inputs)[:, None], radii / V.window, 0.0)
     return pairs
 

@@ -16,6 +16,7 @@ from w2v.engines.objectives import OBJECTIVES, Loss
 from w2v.engines.plan import WindowPlan
 from w2v.engines.settings import WindowTraining
 from w2v.errors import UserError
+from w2v.models.base import Model
 from w2v.models.loading import load
 from w2v.models.predictive.warm_start import warm_start
 
@@ -23,10 +24,17 @@ HOPELESS_LOSS = 30  # for each output row; an untrained model's is about 1
 
 
 class PredictivePlan(WindowPlan):
+    takes_weights = False  # of event types
+
     @classmethod
     def of(cls, vocabulary: Vocabulary, settings: WindowTraining) -> Self:
         if settings.subwords and kind_of(vocabulary).opaque:
             raise UserError("Item ids are opaque and have no `subwords`. Remove the setting.")
+        if vocabulary.lexicon.weighted and not cls.takes_weights:
+            raise UserError(
+                f"`{settings.architecture}` counts all events alike. Make all `weights` 0 or 1, "
+                "or on timed sessions use `sasrec` or `gru4rec`."
+            )
         chosen = cls.defaults(vocabulary, settings).items()
         left_open = {name: value for name, value in chosen if getattr(settings, name) is None}
         return super().of(vocabulary, settings.changed(**left_open))
@@ -65,7 +73,7 @@ class PredictivePlan(WindowPlan):
     def settled(self) -> Self:
         return choose_engine(self)
 
-    def engine(self, weights: dict[str, Array], ids: Array) -> Engine:
+    def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
         return engine_class(self.settings.engine)(self, weights)
 
     def initial_weights(self) -> dict[str, Array]:
@@ -82,8 +90,11 @@ class PredictivePlan(WindowPlan):
         if "bias" in weights:
             weights["bias"][:] = np.log(self.frequencies)
         if self.settings.warm_start:
-            warm_start(weights, self, load(self.settings.warm_start))
+            self.start_from(weights, load(self.settings.warm_start))
         return weights
+
+    def start_from(self, weights: dict[str, Array], earlier: Model) -> None:
+        warm_start(weights, self, earlier)
 
     @property
     def initial_limits(self) -> dict[str, float]:

@@ -17,7 +17,7 @@ from w2v.placement import Placed, placed
 from w2v.sampling.huffman import HuffmanTree, log_sigmoid
 from w2v.sampling.subsampling import keep_probabilities, kept_frequencies
 
-_ALL = slice(None)
+ALL = slice(None)
 
 
 class Predictor:
@@ -51,7 +51,7 @@ class Predictor:
         relative = self.objective.score in ("ratio", "rank")
         return self.weights["log_noise"] if relative else np.zeros(len(self.log_keep))
 
-    def raw_scores(self, states: Array, words: Array | slice = _ALL) -> Placed:
+    def raw_scores(self, states: Array, words: Array | slice = ALL) -> Placed:
         """[queries, words], as trained. A tree's are the log-probabilities of its paths."""
         layer, states = self._output_layer, placed(states, self.card)
         if "tree" in self.weights:

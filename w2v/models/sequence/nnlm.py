@@ -13,7 +13,6 @@ from w2v.engines.base import Plan
 from w2v.engines.objectives import OBJECTIVES
 from w2v.engines.settings import WindowTraining
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import Placed
 
 
 class LanguageModelTraining(WindowTraining):
@@ -58,10 +57,6 @@ class LanguageModel(PredictiveModel):
             len(last), -1
         )
         return np.tanh(joined @ self.weights["hidden"] + self.weights["hidden_bias"])
-
-    def score(self, contexts: Array) -> Placed:
-        scores = self.predictor.raw_scores(self.states(contexts))
-        return self.predictor.logits(scores, contexts, self.correction)
 
     def rotated(self, rotation: Array) -> Self:
         """Rotates the inputs, and the hidden layer's view of each, so that scores do not change."""

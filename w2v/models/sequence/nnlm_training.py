@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from w2v.arrays import Array
+from w2v.data.corpus import Corpus
 from w2v.data.vocabulary import Vocabulary
 from w2v.engines.band import SPAN, tiles_in_flight
 from w2v.engines.base import Engine
@@ -44,7 +45,7 @@ class LanguageModelPlan(PredictivePlan):
     def initial_limits(self) -> dict[str, float]:
         return super().initial_limits | {"hidden": np.sqrt(3 / self.shapes["hidden"][0])}
 
-    def engine(self, weights: dict[str, Array], ids: Array) -> Engine:
+    def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
         return LanguageModelEngine(self, weights)
 
 

@@ -1,6 +1,6 @@
 """TransE (Bordes et al. 2013): head + relation should land near tail, by L1 distance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import ClassVar, NoReturn
 
@@ -13,12 +13,12 @@ from w2v.data.triples.graph import HEAD, RELATION, TAIL
 from w2v.engines.base import Plan
 from w2v.errors import UserError
 from w2v.models.base import Model
+from w2v.models.recommending import Offer
 from w2v.models.transe.settings import TransETraining
-from w2v.placement import Placed, functions, largest, placed
+from w2v.placement import Placed, functions, placed
 from w2v.settings import unknown_name
 from w2v.vectors.keys import listed
 from w2v.vectors.lookup import Text
-from w2v.vectors.vectors import Ranked
 
 
 class TransE(Model):
@@ -77,14 +77,14 @@ class TransE(Model):
             return self._known_context(context)
         return []
 
-    def _likeliest_together(self, contexts: list[list[str]], k: int) -> Iterator[Ranked]:
-        """The entities nearest to head + relation, with their L1 distances.
+    def best_after(self, contexts: list[list[str]], k: int, offer: Offer) -> tuple[Array, Array]:
+        """The entities nearest to head + relation but the head, with their L1 distances.
 
         In NumPy, since a served model has no compiler.
         """
-        for head, relation in contexts:
-            step = self.weights["relations"][self.vocabulary.lexicon.relations.index(relation)]
-            distances = np.abs(self.vectors - (self[head] + step)).sum(axis=1)
-            [nearest], _ = largest(-distances[None], k + 1)
-            ranked = [(self.words[at], float(distances[at])) for at in nearest.tolist()]
-            yield [(tail, distance) for tail, distance in ranked if tail != head][:k]
+        heads = self.vocabulary.ids([head for head, _ in contexts])
+        relations = [self.vocabulary.lexicon.relations.index(name) for _, name in contexts]
+        landings = self.vectors[heads] + self.weights["relations"][relations]
+        nearness = np.array([-np.abs(self.vectors - each).sum(axis=1) for each in landings])
+        rows, best = offer._replace(repeats=False).best(nearness, heads[:, None], k)
+        return rows, -best

@@ -56,8 +56,8 @@ class TransEPlan(Plan):
         table[len(self.vocabulary) :] *= 0.1
         return {"table": table, "squares": np.full(self.rows, 1e-10, np.float32)}
 
-    def engine(self, weights: dict[str, Array], ids: Array) -> Engine:
-        return TransEEngine(self, weights, as_triples(ids))
+    def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
+        return TransEEngine(self, weights, as_triples(corpus.ids))
 
     def finished(self, weights: dict[str, Array]) -> dict[str, Array]:
         entities, relations = np.split(weights["table"], [len(self.vocabulary)])

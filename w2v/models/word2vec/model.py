@@ -14,8 +14,8 @@ from w2v.engines.base import Plan
 from w2v.engines.settings import WindowTraining
 from w2v.models.base import Model
 from w2v.models.correction import Correction
+from w2v.models.predictive.correcting import fit_correction
 from w2v.models.predictive.model import PredictiveModel
-from w2v.models.word2vec.correcting import fit_correction
 from w2v.placement import Placed
 from w2v.sampling.subwords import ngram_buckets
 
@@ -89,9 +89,9 @@ class Word2Vec(PredictiveModel):
         return self._logits(self._means(np.array(vectors), np.ones(ids.shape, bool)), ids)
 
     def update(self, source: Any, **settings: Any) -> Model:
-        from w2v.models.word2vec.updating import updated  # slow to import
+        from w2v.models.predictive.updating import UpdatePlan, updated  # slow to import
 
-        result = updated(self, source, settings)
+        result = updated(self, source, settings, UpdatePlan)
         if self.settings.vectors == "sum":
             result.weights["centre"] = self.centre
         return result

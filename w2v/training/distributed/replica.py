@@ -35,7 +35,7 @@ def train_replica(job: Job, progress: Progress, local_rank: int) -> Trained:
         if not sharing:
             group = distributed.new_group(backend="nccl")
     torch.set_num_threads(plan.threads)
-    trained = run_epochs(plan, corpus.ids, progress, checkpoint, DistributedReplicas(group))
+    trained = run_epochs(plan, corpus, progress, checkpoint, DistributedReplicas(group))
     if group is not None:
         distributed.destroy_process_group(group)
     return trained

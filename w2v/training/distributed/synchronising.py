@@ -42,6 +42,11 @@ class DistributedReplicas:
         distributed.all_reduce(totals, group=self.group)
         return totals[0].item(), totals[1].item()
 
+    def mean(self, value: float) -> float:
+        total = torch.tensor(value, dtype=torch.float64)
+        distributed.all_reduce(total)
+        return total.item() / self.size
+
     def _merge_rows(self, weight: Tensor, merged: Tensor, *, factors: Tensor) -> None:
         """One large message is far cheaper than many. The rest goes in cache-sized blocks."""
         cells = CARD_CELLS if weight.is_cuda else CACHED_CELLS

@@ -1,6 +1,5 @@
 """Fits a correction to the question that a model serves, and keeps it only where it helps."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +7,18 @@ import numpy as np
 from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus, encoded
 from w2v.data.ids import BREAK
-from w2v.data.questions import Questions, spread_sample
+from w2v.data.kind import kind_of
+from w2v.data.questions import NO_WORD, Questions, spread_sample
 from w2v.models.correction import CLOSED_FORM, Correction
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import on_host
+from w2v.placement import largest, on_host
 
-QUESTIONS = 3000
+QUESTIONS = 3000  # and twice as many for a recommender, whose hits are rare
 FEWEST_QUESTIONS = 200
 # A sample of words stands in for the vocabulary in the softmax. To find the top of a list of
 # recommendations, a far larger one is scored and then thinned out.
 CANDIDATES, SCORED_ITEMS = 1024, 16_384
+THINNED = 256
 TOP = 10
 WORTHWHILE_GAIN = 0.02  # nats a question, over the closed form
 # Each number's least and greatest value, and a unit in which it matters as much as the others.
@@ -46,6 +47,19 @@ class Trials(NamedTuple):
         return logits
 
 
+def validation_questions(corpus: Corpus, keep: Array, window: int, count: int) -> Questions:
+    """Up to `count` questions of the validation part, in the ids of the vocabulary."""
+    kind, vocabulary = kind_of(corpus.vocabulary), corpus.vocabulary
+    tokens = corpus.held_out("validation")
+    if not kind.recommends:
+        ids = np.concatenate([[BREAK], *encoded(tokens, vocabulary)])
+        return kind.questions(ids, keep, window, count)
+    asked = kind.questions(tokens.ids, keep, window, count).translated(tokens.words, vocabulary)
+    # An unknown item is a miss, and so nearly always is the rarest.
+    asked.targets[asked.targets == NO_WORD] = len(vocabulary) - 1
+    return asked.only(asked.known)
+
+
 def fit_correction(model: PredictiveModel, corpus: Corpus, needed: bool) -> Correction:
     """Maximises the likelihood of validation questions. It tempers a model that has overfitted.
 
@@ -53,11 +67,10 @@ def fit_correction(model: PredictiveModel, corpus: Corpus, needed: bool) -> Corr
     questions if too few are held out.
     """
     predictor, kind, window = model.predictor, model.kind, model.settings.window or 1
-    ask = partial(kind.questions, keep=np.exp(predictor.log_keep), window=window, count=QUESTIONS)
-    validation = encoded(corpus.held_out("validation"), corpus.vocabulary)
-    questions = ask(np.concatenate([[BREAK], *validation]))
+    keep = np.exp(predictor.log_keep)
+    questions = validation_questions(corpus, keep, window, QUESTIONS * (1 + kind.recommends))
     if needed and len(questions.targets) < FEWEST_QUESTIONS:
-        questions = ask(spread_sample(corpus.ids))
+        questions = kind.questions(spread_sample(corpus.ids), keep, window, QUESTIONS)
     if len(questions.targets) < (1 if needed else FEWEST_QUESTIONS):
         return CLOSED_FORM
 
@@ -65,26 +78,30 @@ def fit_correction(model: PredictiveModel, corpus: Corpus, needed: bool) -> Corr
     parts = (_trials(model, questions.only(b), random) for b in blocks)
     trials = Trials(*map(np.concatenate, zip(*parts, strict=True)))
     if kind.recommends:
-        return _for_recommending(trials, needed)
+        return _for_recommending(trials, needed, model.vocabulary.lexicon.repeats)
     correction, gain = _fit(trials, ["scale", "prior"])
     return correction if needed or gain > WORTHWHILE_GAIN else CLOSED_FORM
 
 
-def _for_recommending(trials: Trials, needed: bool) -> Correction:
+def _for_recommending(trials: Trials, needed: bool, repeats: bool) -> Correction:
     """First the order of the items, which must not get worse, and then the top ten's chances."""
-    order = _fit(trials, ["scale", "prior", "seen"])[0].model_copy(update={"seen": 0.0})
-    leads = _reciprocal_ranks(trials, order) - _reciprocal_ranks(trials, CLOSED_FORM)
-    if leads.mean() <= leads.std() / np.sqrt(len(leads)):  # within its standard error
+    barred = trials.seen & (not repeats)
+    order = _fit(trials, ["scale", "prior", "seen"])[0]
+    order = order if repeats else order.model_copy(update={"seen": 0.0})
+    before, after = (_reciprocal_ranks(trials, each, barred) for each in (CLOSED_FORM, order))
+    if (leads := after - before).mean() <= leads.std() / np.sqrt(len(leads)):  # its standard error
         order = CLOSED_FORM
     trials = trials._replace(sharpness=trials.logits(order))
-    new = np.where(trials.seen | np.isinf(trials.log_weights), -np.inf, trials.sharpness)
-    on_top = new >= np.sort(new)[:, -TOP:][:, :1]
-    # The outcome is one of the top ten, an item that was seen, or any other.
-    outcomes = np.where(trials.seen, -1, on_top * np.arange(1, 1 + new.shape[1]))
-    chances, gain = _fit(trials, ["sharpness", "seen"], outcomes == outcomes[:, :1])
+    offered = np.where(barred | np.isinf(trials.log_weights), -np.inf, trials.sharpness)
+    on_top = offered >= np.sort(offered)[:, -TOP:][:, :1]
+    # The outcome is the first, another of the top ten, an item that is barred, or any other.
+    outcomes = np.where(barred, -1, 1 * on_top + (offered == offered.max(axis=1, keepdims=True)))
+    names = ["sharpness"] if repeats else ["sharpness", "seen"]
+    chances, gain = _fit(trials, names, outcomes == outcomes[:, :1])
+    seen = chances.seen + chances.sharpness * order.seen
     helps = needed or gain > WORTHWHILE_GAIN
     return (
-        chances.model_copy(update={"scale": order.scale, "prior": order.prior}) if helps else order
+        order.model_copy(update={"sharpness": chances.sharpness, "seen": seen}) if helps else order
     )
 
 
@@ -96,7 +113,7 @@ def _trials(model: PredictiveModel, questions: Questions, random: np.random.Gene
     total, size = len(frequencies), SCORED_ITEMS if recommends else CANDIDATES
     everyone = total <= size
     others = np.arange(total) if everyone else random.choice(total, size, p=frequencies)
-    scores = on_host(predictor.raw_scores(model.states(contexts), np.append(others, targets)))
+    scores = on_host(model.raw_scores(contexts, np.append(others, targets)))
     scores = np.column_stack([scores[:, len(others) :].diagonal(), scores[:, : len(others)]])
     words = np.column_stack([targets, np.broadcast_to(others, (len(targets), len(others)))])
 
@@ -116,20 +133,24 @@ def _trials(model: PredictiveModel, questions: Questions, random: np.random.Gene
 
 def _thinned(trials: Trials) -> Trials:
     """Keeps the answer, the seen and the likeliest candidates, and a sample of the rest."""
-    kept, stride = CANDIDATES // 2, trials.seen.shape[1] // (CANDIDATES // 2)
+    (questions, width), stride = trials.seen.shape, trials.seen.shape[1] // THINNED
     if stride <= 2:
         return trials
-    priority = np.where(trials.seen, np.inf, trials.sharpness)[:, 1:]
-    order = np.pad(1 + np.argsort(-priority), [(0, 0), (1, 0)])
-    order = np.column_stack([order[:, :kept], order[:, kept + stride // 2 :: stride]])
+    priority = np.where(trials.seen, np.inf, trials.sharpness)
+    likeliest, least = largest(priority[:, 1:], THINNED)
+    rest = np.arange(1 + stride // 2, width, stride)
+    order = np.column_stack(
+        [np.zeros(questions, int), 1 + likeliest, np.tile(rest, (questions, 1))]
+    )
     thinned = Trials(*(np.take_along_axis(array, order, 1) for array in trials))
-    thinned.log_weights[:, kept:] += np.log(stride)
+    weights = np.where(priority[:, rest] < least[:, -1:], np.log(stride), -np.inf)
+    thinned.log_weights[:, 1 + THINNED :] += weights
     return thinned
 
 
-def _reciprocal_ranks(trials: Trials, correction: Correction) -> Array:
-    """Of each right answer, within the top ten of the items that a session lacks."""
-    logits, new = trials.logits(correction), ~trials.seen
+def _reciprocal_ranks(trials: Trials, correction: Correction, barred: Array) -> Array:
+    """Of each right answer, within the top ten of the items that are not barred."""
+    logits, new = trials.logits(correction), ~barred
     ahead = np.sum(np.exp(trials.log_weights), axis=1, where=new & (logits > logits[:, :1]))
     return new[:, 0] * (ahead < TOP) / (1 + ahead)
 

@@ -22,7 +22,6 @@ from w2v.models.base import Model
 from w2v.models.families import variant_setting_names
 from w2v.models.fitting import fit
 from w2v.models.predictive.plan import PredictivePlan
-from w2v.models.predictive.warm_start import warm_start
 from w2v.sampling.huffman import HuffmanTree
 from w2v.sampling.noise import NoiseTable
 from w2v.sampling.subsampling import kept_frequencies
@@ -34,15 +33,17 @@ _AFRESH = {"threads": None, "device": "auto", "engine": "auto", "batch_size": No
 _AFRESH |= {"warm_start": None, "warm_start_unrelated": False}
 
 
-def updated(model: Model, source: Data, settings: dict[str, Any]) -> Model:
+def updated(
+    model: Model, source: Data, settings: dict[str, Any], plan_class: type["UpdatePlan"]
+) -> Model:
     of_corpus, of_variant = split_settings(
         settings, corpus_setting_names(), variant_setting_names()
     )
     for name in (of_variant.keys() - CHANGEABLE) | (of_corpus.keys() & {"holdout"}):
         raise UserError(f"An update cannot change `{name}`. Remove it, or train a new model.")
     training = type(model.settings).parse(model.settings.model_dump() | _AFRESH | of_variant)
-    kind, reading = parse_corpus(of_corpus | {"holdout": 0})
     lexicon = model.vocabulary.lexicon
+    kind, reading = parse_corpus(of_corpus | {"holdout": 0})
     if kind.setting != model.kind.setting:
         cure = f"Give `{model.kind.setting}`" if model.kind.setting else f"Remove `{kind.setting}`"
         raise UserError(f"This is a model of {lexicon.kind}. {cure}.")
@@ -54,7 +55,7 @@ def updated(model: Model, source: Data, settings: dict[str, Any]) -> Model:
         vocabulary = _merged(model.vocabulary, prepared, kind.min_count(prepared, reading))
         ids = encoded(prepared.part("train"), vocabulary)
         corpus = Corpus.write(Path(scratch, "corpus"), prepared, vocabulary, ids)
-        plan = UpdatePlan(vocabulary, training)
+        plan = plan_class(vocabulary, training)
         plan.earlier, plan.new_counts = model, prepared.counts_of(vocabulary.words)
         if not plan.examples:
             raise UserError("No word of the new data is known or common. Lower `min_count`.")
@@ -127,7 +128,7 @@ class UpdatePlan(PredictivePlan):
         weights = super().initial_weights()
         if "bias" in weights:
             weights["bias"][:] = np.log(self.whole.frequencies)
-        warm_start(weights, self, self.earlier)
+        self.start_from(weights, self.earlier)
         if self.tree:
             weights["outputs"][: len(self.earlier) - 1] = self.earlier.weights["outputs"]
         return weights

@@ -1,0 +1,119 @@
+"""Sequence recommenders: GRU4Rec (Hidasi et al. 2016) and SASRec (Kang and McAuley 2018).
+
+An item has one vector, as an input and as an output. Serving needs only NumPy.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from w2v.arrays import Array
+from w2v.data.corpus import Corpus
+from w2v.data.kind import Kind
+from w2v.data.questions import NO_WORD
+from w2v.engines.base import Plan
+from w2v.engines.settings import WindowTraining
+from w2v.models.base import Model
+from w2v.models.correction import Correction
+from w2v.models.predictive.correcting import fit_correction
+from w2v.models.predictive.model import PredictiveModel
+from w2v.models.predictive.predictor import ALL, Predictor
+from w2v.models.sequence.encoders import STRIDE, Encoder, Sizes
+from w2v.placement import Placed, beside
+
+OBJECTIVES = ("sampled_softmax", "softmax", "negative_sampling", "bpr")
+
+
+class RecommenderTraining(WindowTraining):
+    architecture: Literal["sasrec", "gru4rec"] = Field(description="sasrec or gru4rec.")
+    objective: str = Field(default=OBJECTIVES[0], description=f"{', '.join(OBJECTIVES)}.")
+    layers: int | None = Field(default=None, ge=1, le=24, description="Of `sasrec` and `gru4rec`.")
+    dropout: float | None = Field(
+        default=None, ge=0, le=0.9, description="The share of its input that training hides."
+    )
+    weight_decay: float | None = Field(
+        default=None, ge=0, le=10, description="How fast the items' vectors shrink."
+    )
+    lookahead: float | None = Field(
+        default=None, ge=0, le=1, description="A later item counts this much of the one before."
+    )
+    patience: int | None = Field(
+        default=None, ge=0, description="Stop after so many worse epochs; 0 never stops."
+    )
+
+    @model_validator(mode="after")
+    def _suits_a_recommender(self) -> Self:
+        chosen = f"with `architecture: {self.architecture}`"
+        if self.objective not in OBJECTIVES:
+            raise ValueError(f"The `objective` {chosen} is one of: {', '.join(OBJECTIVES)}.")
+        self.refuse(["subwords", "mask_session", *["subsample"] * bool(self.subsample)], chosen)
+        return self
+
+    @property
+    def outputs_are_word_vectors(self) -> bool:
+        return False
+
+    @property
+    def needs_validation(self) -> bool:
+        return True
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(self.architecture, self.dim, self.layers or 1, self.window or 1)
+
+
+class Recommender(PredictiveModel):
+    """The encoder works on `inputs @ basis`, so that a rotation of the vectors leaves it alone."""
+
+    settings: RecommenderTraining
+
+    Settings = RecommenderTraining
+    scores_pairs = False
+
+    @staticmethod
+    def plan_class() -> type[Plan]:
+        from w2v.models.sequence.recommender_plan import RecommenderPlan  # loads torch
+
+        return RecommenderPlan
+
+    @staticmethod
+    def takes(kind: Kind) -> bool:
+        return kind.recommends and kind.forwards
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        tied = self.weights | {"outputs": self.weights["inputs"]}
+        return Predictor(tied, self.counts, self.settings, self.card)
+
+    def states(self, contexts: Array) -> Array:
+        recent, basis = contexts[:, -self.settings.sizes.window :], self.weights["basis"]
+        lengths = (recent != NO_WORD).sum(axis=1)
+        vectors = self.weights["inputs"][recent[recent != NO_WORD]] @ basis
+        states = Encoder(self.settings.sizes, self.weights).states(vectors, lengths)
+        return np.asarray(states[lengths.cumsum() - 1] @ basis.T)
+
+    def raw_scores(self, contexts: Array, words: Array | slice = ALL) -> Placed:
+        """An item of the session also gets the bias that was learnt for a repeat at its age."""
+        scores, latest_first = super().raw_scores(contexts), contexts[:, ::-1].T
+        for items, bias in zip(latest_first, STRIDE * self.weights["repeats"], strict=False):
+            rows = np.flatnonzero(items != NO_WORD)
+            scores[beside(rows, scores), beside(items[rows], scores)] += float(bias)
+        return scores[:, words]
+
+    def fitted_correction(self, corpus: Corpus) -> Correction:
+        return fit_correction(self, corpus, needed=False)
+
+    def rotated(self, rotation: Array) -> Self:
+        inputs, basis = self.weights["inputs"] @ rotation, rotation.T @ self.weights["basis"]
+        return replace(self, weights=self.weights | {"inputs": inputs, "basis": basis})
+
+    def update(self, source: Any, **settings: Any) -> Model:
+        from w2v.models.predictive.updating import updated  # these load torch
+        from w2v.models.sequence.recommender_plan import RecommenderUpdatePlan
+
+        return updated(self, source, settings, RecommenderUpdatePlan).rotated(
+            self.weights["basis"].T
+        )
