@@ -42,6 +42,18 @@ def skewed_lines(lines=600, seed=0):
     return [[word if random.random() < 0.1 else "the" for word in line] for line in planted]
 
 
+def shopping(sessions=2500, items=400, seed=0):
+    """Mostly a step along a chain, and else a popular item. Nothing is bought twice."""
+    random, popularity = np.random.default_rng(seed), 1 / np.arange(3, items + 3)
+    popular = random.choice(items, (sessions, 6), p=popularity / popularity.sum())
+    steps = np.where(random.random(popular.shape) < 0.4, random.integers(1, 6, popular.shape), 0)
+    for at in range(1, 6):
+        popular[:, at] = np.where(
+            steps[:, at], (popular[:, at - 1] + steps[:, at]) % items, popular[:, at]
+        )
+    return [list(dict.fromkeys(map(str, session))) for session in popular.tolist()]
+
+
 def stuttering_lines():
     """Each line repeats one word, which is far too much for the default rate."""
     return [[f"w{n % 150}"] * 150 for n in range(300)]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import w2v
-from tests.corpora import model_of
+from tests.corpora import SESSIONS, model_of, planted_lines, write_sessions
 
 READERS = {
     "csv": pd.read_csv,
@@ -46,3 +46,25 @@ def test_shift_and_a_quantised_export(empty, model):
     assert "c0w0" in empty.w2v("shift", "a", "b.bin", "-k", 2)
     empty.w2v("export", "small", "--format", "quantised", "--model", "a")
     np.testing.assert_allclose(w2v.load(empty.folder / "small").vectors, model.vectors, atol=0.2)
+
+
+def test_a_shop_predicts_and_exports_with_filters_and_titles(empty):
+    file = write_sessions(empty.folder / "shop.csv", planted_lines(200, length=3))
+    (empty.folder / "products.csv").write_text("SKU;Price;Name\nc0w1;3;=Teapot\nc0w2;4;Cup\n")
+    settings = {"catalogue": empty.folder / "products.csv", "dim": 8, "epochs": 2}
+    w2v.train(file, **SESSIONS, **settings, holdout=0).save(empty.folder / "m")
+    filters = ("--model", "m", "--among", "products.csv")
+    (empty.folder / "products.csv").write_text("sku,name\nc0w1,a\nc0w2,b\n")
+    shown = empty.w2v("predict", "c0w0", *filters, "--exclude", "c0w1")
+    assert ("Cup" in shown, "Teapot" in shown, "popular" in shown) == (True, False, False)
+    assert "most popular" in empty.w2v("predict", "nothing", *filters)
+    (empty.folder / "today.csv").write_text("t,i,s\n2,c0w2,007\n1,c0w0,007\n1,new,b\n")
+    said = empty.w2v("recommend", "today.csv", "--output", "next.csv", *filters, "--no-repeats")
+    table = pd.read_csv(empty.folder / "next.csv", dtype={"session": str})
+    assert "for 2 sessions" in said
+    assert table[["session", "rank", "popular"]].to_numpy().tolist() == [
+        ["007", 1, False],
+        ["b", 1, True],
+        ["b", 2, True],
+    ]
+    assert table.label[0] == "'=Teapot"

@@ -159,7 +159,13 @@ def test_sessions(empty):
     ]
     pd.DataFrame(rows, columns=list("silt")).to_csv(empty.folder / "shop.csv", index=False)
     [result] = empty.run(
-        "shop.csv", "--set", "sessions={session: s, item: i, time: t, label: l}", "--set", "dim=8"
+        "shop.csv",
+        "--set",
+        "sessions={session: s, item: i, time: t, label: l}",
+        "--set",
+        "dim=8",
+        "--set",
+        "epochs=3",
     )
     assert (
         result["metrics"]["hit_rate_10"] > 0.7 > 0.3 > result["metrics"]["popularity_hit_rate_10"]

@@ -8,25 +8,27 @@ import pytest
 
 import w2v
 from evaluation.tasks.scoring import evaluate
-from tests.corpora import SESSIONS, encode, plan_of, planted_lines, trained, write_sessions
+from tests.corpora import (
+    SESSIONS,
+    encode,
+    plan_of,
+    planted_lines,
+    shopping,
+    trained,
+    write_sessions,
+)
 from w2v.models.correction import CLOSED_FORM
 from w2v.models.fitting import fit
 
 
-def shopping(sessions=2500, items=400, seed=0):
-    """Mostly a step along a chain, and else a popular item. Nothing is bought twice."""
-    random, popularity = np.random.default_rng(seed), 1 / np.arange(3, items + 3)
-    popular = random.choice(items, (sessions, 6), p=popularity / popularity.sum())
-    steps = np.where(random.random(popular.shape) < 0.4, random.integers(1, 6, popular.shape), 0)
-    for at in range(1, 6):
-        popular[:, at] = np.where(
-            steps[:, at], (popular[:, at - 1] + steps[:, at]) % items, popular[:, at]
-        )
-    return [list(dict.fromkeys(map(str, session))) for session in popular.tolist()]
-
-
 @pytest.mark.parametrize(
-    "settings", [{}, {"architecture": "skipgram"}, {"objective": "hinge"}], ids=str
+    "settings",
+    [
+        {"architecture": "cbow", "objective": "sampled_softmax"},
+        {"architecture": "skipgram"},
+        {"objective": "hinge"},
+    ],
+    ids=str,
 )
 def test_recommendations_are_ranked_no_worse_and_their_top_ten_adds_up(tmp_path, settings):
     file = write_sessions(tmp_path / "shop.csv", shopping())

@@ -212,7 +212,8 @@ def test_one_word_may_be_excluded_and_a_queried_model_pickled(model):
 def test_ids_may_be_numbers_or_have_spaces_and_are_served_row_by_row(tmp_path):
     names = {"c0w0": "50", "c0w1": "BANK CHARGES", "c1w0": "BANK"}
     sessions = [[names.get(item, item) for item in line] for line in planted_lines(300)]
-    model = w2v.train(write_sessions(tmp_path / "s.csv", sessions), **SESSIONS, dim=8, epochs=3)
+    file, columns = write_sessions(tmp_path / "s.csv", sessions), SESSIONS["sessions"]
+    model = w2v.train(file, sessions=columns | {"repeats": False}, dim=8, epochs=1)
     assert np.array_equal(model[50], model["50"])
     assert "bank" not in model
     expected = model.recommend("50", "BANK CHARGES", k=3)

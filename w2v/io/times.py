@@ -71,7 +71,7 @@ def moment_of(database: Any, time: str, time_format: str | None) -> Decimal:
     own = [_formatted(time_format)] if time_format and time_format not in _NUMBERS else []
     query = f"""SELECT coalesce({", ".join([*own, _YEAR_FIRST, "exact(time)"])})
         FROM (SELECT ? AS time, parts(time) AS p)"""
-    if (moment := database.execute(query, [time]).fetchone()[0]) is None:
+    if (moment := database.execute(query, [time]).fetchall()[0][0]) is None:
         raise UserError(f"Cannot read the time {time!r}. Write it like 2024-03-01, or as a number.")
     return Decimal(moment)
 

@@ -85,7 +85,9 @@ class Model(Vectors):
     def history(self) -> "pd.DataFrame":
         import pandas as pd
 
-        columns = ["epoch", "loss", "seconds", "words_per_second"]
+        columns = list(
+            self.epochs[0] if self.epochs else ["epoch", "loss", "seconds", "words_per_second"]
+        )
         return pd.DataFrame(self.epochs, columns=columns).astype({"epoch": int})
 
     @cached_property

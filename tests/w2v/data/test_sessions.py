@@ -1,10 +1,10 @@
-from datetime import datetime
+from datetime import date, datetime
 
 import pandas as pd
 import pytest
 
 import w2v
-from tests.corpora import prepare
+from tests.corpora import encode, prepare
 from w2v.data.corpus import PARTS
 
 COLUMNS = {"session": "order", "item": "sku", "time": "when"}
@@ -83,3 +83,59 @@ def test_a_whole_basket_is_the_window(tmp_path):
     assert basket.min() > 0.6 * basket.max()
     assert model.label("0-19") == "Thing 19"
     assert "0-0" not in dict(model.recommend(["0-0"], k=40))
+
+
+def parts_of(result):
+    return [["".join(line) for line in result.part(part).lines()] for part in PARTS]
+
+
+def events_of(path, **days):
+    """Each session has the first few of the items a to e, on these days of January."""
+    rows = [
+        (session, "abcde"[at], f"{day:02}.01.2024")
+        for session, own in days.items()
+        for at, day in enumerate(own)
+    ]
+    pd.DataFrame(rows, columns=list(COLUMNS.values())).to_csv(path)
+    return path
+
+
+def test_the_last_item_is_the_test_and_the_one_before_it_validation(tmp_path):
+    file = events_of(tmp_path / "e.csv", x=[13, 14, 15, 16], y=[20, 21])
+    result = prepared(file, None, split="last_item")
+    assert parts_of(result) == [["ab"], ["abc", "a"], ["abcd", "ab"]]
+    assert parts_of(result.whole) == [["abcd", "ab"], [], []]
+    assert result.counts_of(["a", "d"]).tolist() == [2, 1]
+    with pytest.raises(w2v.UserError, match="`holdout` has no effect"):
+        prepared(file, 0.2, split="last_item")
+
+
+@pytest.mark.parametrize("cut", [date(2024, 1, 20), "2024-01-19 12:00"])
+def test_nothing_from_a_cut_off_on_is_trained(tmp_path, cut):
+    file = events_of(tmp_path / "e.csv", x=[13, 14], y=[18, 19, 20, 21], z=[20, 22, 23])
+    train, validation, test = parts_of(prepared(file, None, split=cut))
+    assert (train, sorted(validation + test)) == (["ab", "ab"], ["abc", "abcd"])
+    with pytest.raises(w2v.UserError, match="No event is at or after"):
+        prepared(file, None, split="2025-01-01")
+
+
+def test_weights_follow_their_events_and_every_type_needs_one(tmp_path):
+    rows = ["1,a,1,View", "1,rare,2,buy", "1,b,3,buy", "1,c,4,bot", "2,b,5,view", "2,a,6,buy"]
+    (file := tmp_path / "e.csv").write_text("\n".join(["order,sku,when,type", *rows]))
+    columns = COLUMNS | {"event": "type", "weights": {"view": 1, "buy": 4, "bot": 0}}
+    corpus = encode(file, tmp_path / "out", sessions=columns, holdout=0, min_count=2)
+    assert corpus.weights[corpus.ids >= 0].tolist() == [1, 4, 1, 4]
+    assert prepared(file, **columns).statistics["rows_with_weight_0"] == 1
+    with pytest.raises(w2v.UserError, match="no weight: bot, buy"):
+        prepared(file, event="type", weights={"view": 1})
+    with pytest.raises(w2v.UserError, match="counts all events alike"):
+        w2v.train(file, sessions=columns, architecture="cbow")
+
+
+@pytest.mark.parametrize(
+    ("text", "finding"), [("code,name\nx,y\n", "needs a header"), ("id,title\n7,y\n", "none of")]
+)
+def test_a_catalogue_that_does_not_fit_is_refused(tmp_path, text, finding):
+    (tmp_path / "c.csv").write_text(text)
+    with pytest.raises(w2v.UserError, match=finding):
+        w2v.train(EVENTS, sessions=COLUMNS, catalogue=tmp_path / "c.csv")

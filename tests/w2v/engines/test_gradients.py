@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from tests.corpora import plan_of
 from tests.w2v.engines.engines import ENGINES, cases
 from tests.w2v.engines.textbook import band_windows, expected_step, numba_tiles
 from w2v.data.ids import BREAK
-from w2v.data.vocabulary import Vocabulary
+from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.engines.band import SPAN
 from w2v.engines.objectives import OBJECTIVES, Objective
 from w2v.engines.torch.devices import first_line
@@ -40,12 +41,12 @@ def step_band(engine, plan, lines, ids):
     return *totals.tolist(), [band_windows(engine.band, plan, lines, tiles)], plan.batch_size
 
 
-def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: None):
+def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: None, kind="text"):
     random = np.random.default_rng(0)
     lines = [random.integers(len(VOCABULARY), size=length).tolist() for length in lengths]
     batch = {} if place["engine"] == "numba" else {"batch_size": SPAN}
     settings = {"window": 3, "dim": 13, "subsample": 0, "threads": 1} | place | batch | settings
-    plan = plan_of(VOCABULARY, **settings)
+    plan = plan_of(replace(VOCABULARY, lexicon=Lexicon(kind=kind)), **settings)
     weights = plan.initial_weights()
     for array in weights.values():
         array[...] = random.normal(size=array.shape) * 0.7 / plan.settings.dim**0.25
@@ -58,7 +59,7 @@ def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: N
     loss, pairs, batches, in_flight = step(engine, plan, lines, ids.astype(np.int32))
 
     expected, totals = start, np.zeros(2)
-    for windows in batches:
+    for windows in filter(None, batches):
         expected, own_totals = expected_step(plan, expected, windows, RATE, in_flight)
         totals += own_totals
     tolerance = 2e-3 if place["engine"] == "triton" else 1e-4  # it multiplies in half precision
@@ -129,6 +130,20 @@ def test_awkward_sizes(place, settings):
 )
 def test_wide_windows_in_band_tiles(place, settings):
     check_step(place, settings, lengths=(2, 35, 1))
+
+
+@pytest.mark.parametrize(
+    ("place", "settings"),
+    cases(
+        [
+            {"architecture": architecture, "objective": name, "negatives": negatives}
+            for architecture in ARCHITECTURES
+            for name, negatives in (("sampled_softmax", 5), ("hierarchical_softmax", None))
+        ]
+    ),
+)
+def test_sessions_are_predicted_forwards(place, settings):
+    check_step(place, settings, kind="sessions")
 
 
 @pytest.mark.parametrize("place", ENGINES)

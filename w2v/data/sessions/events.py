@@ -82,4 +82,4 @@ def _drop_weightless(database: Any, weights: dict[str, float]) -> int:
             f"These event types have no weight: {', '.join(name for (name,) in others)}. "
             "Add them to `weights`, with 0 for any that is to be left out."
         )
-    return int(database.execute(f"DELETE {among} WHERE weight > 0)").fetchone()[0])
+    return int(database.execute(f"DELETE {among} WHERE weight > 0)").fetchall()[0][0])

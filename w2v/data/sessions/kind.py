@@ -48,7 +48,7 @@ class Sessions(Kind):
         return read_sessions(source.files, SessionSettings.parse(lexicon.reading))
 
     def min_count(self, prepared: Prepared, settings: SessionSettings) -> int:
-        return settings.min_count or 2
+        return settings.min_count or (2 if self.unordered else 1)
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
         if values.keys() & {"architecture", "objective"}:
@@ -58,7 +58,11 @@ class Sessions(Kind):
     def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
         """The next item depends on the last few, and popular items are the ones to get right."""
         tuned = {"window": 2, "negatives": 29, "subsample": 0.0}
-        tuned["epochs"] = round(4 / 3 * defaults.epochs(tokens))
+        tuned["epochs"] = (
+            -(-defaults.epochs(tokens) // 2)
+            if self.forwards
+            else round(4 / 3 * defaults.epochs(tokens))
+        )
         if (settings.architecture, vars(settings).get("objective")) == ("cbow", "sampled_softmax"):
             tuned["learning_rate"] = 0.1
         return tuned

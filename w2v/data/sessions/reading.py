@@ -72,7 +72,7 @@ def prepare_sessions(
         labels, repeats = _labels(database, settings), columns.repeats
         if columns.time:
             if repeats is None:
-                repeats = database.execute(_REPEATS).fetchone()[0] >= USUAL_REPEATS
+                repeats = database.execute(_REPEATS).fetchall()[0][0] >= USUAL_REPEATS
             parts, boundary = _split(database, columns, share)
             rows = database.sql(_ORDERED.format(*parts))
         else:
@@ -111,7 +111,7 @@ def _split(database: Any, columns: EventColumns, share: float) -> tuple[list[str
         return [f"{_FROM_END} > 2", f"{_FROM_END} > 1", "true"], [0]
     cut = f"'{moment_of(database, columns.split, columns.time_format)}'::DECIMAL(38, 18)"
     query = f"SELECT min(start).time < {cut}, max(finish) >= {cut} FROM starts"
-    if not all(sides := database.execute(query).fetchone()):
+    if not all(sides := database.execute(query).fetchall()[0]):
         raise UserError(
             f"No event is {'at or after' if sides[0] else 'before'} the `split` {columns.split}. "
             "Give a date within the data, or a number if its times are numbers."

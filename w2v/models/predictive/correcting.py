@@ -99,7 +99,7 @@ def _for_recommending(trials: Trials, needed: bool, repeats: bool) -> Correction
     names = ["sharpness"] if repeats else ["sharpness", "seen"]
     chances, gain = _fit(trials, names, outcomes == outcomes[:, :1])
     seen = chances.seen + chances.sharpness * order.seen
-    helps = needed or gain > WORTHWHILE_GAIN
+    helps = needed or gain * len(offered) > len(names)  # more than fitting noise would gain
     return (
         order.model_copy(update={"sharpness": chances.sharpness, "seen": seen}) if helps else order
     )

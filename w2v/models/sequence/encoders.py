@@ -14,7 +14,7 @@ from w2v.placement import Placed, beside, functions
 
 EPSILON = 1e-5
 UNSEEN = -1e4  # the logit of attending to a later item
-STRIDE = 10  # biases that must move far are stored this much smaller, since all steps are alike
+STRIDE = 30  # biases that must move far are stored this much smaller, since all steps are alike
 
 
 class Sizes(NamedTuple):
@@ -79,7 +79,7 @@ class Encoder:
         return x
 
     def states(self, vectors: Placed, lengths: Array) -> Placed:
-        """For each item of sessions of these lengths, the state from which the next is predicted."""
+        """For each item of sessions of these lengths, the state that predicts the next."""
         mix = self._attend if self.sizes.architecture == "sasrec" else self._recur
         x = y = self.dropout(self.norm("first_norm", vectors), inner=False)
         for at in range(self.sizes.layers):

@@ -19,7 +19,7 @@ from w2v.sampling.schedule import Portion, Schedule
 
 ENCODER_RATE = 0.15  # of the items' rate
 INNER_DROPOUT = 0.4  # of `dropout`, within the layers
-WARM_UP = 50  # steps
+WARM_UP = 30  # steps
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two betas
 SHARED_NOISE = 128  # a pair's negatives are spread over so many, but for a softmax
 
@@ -75,10 +75,7 @@ class RecommenderEngine(Engine):
         self.row_shares = None if row_shares is None else self._tensor(row_shares).float()
         softmax = plan.objective.loss == Loss.SOFTMAX
         self.draws = plan.negatives if softmax else max(SHARED_NOISE, plan.negatives)
-        self.offsets = self._tensor(np.zeros(len(plan.vocabulary), np.float32))
-        if softmax and plan.noise:  # minus the log of the chance that an item is among a step's
-            draws = plan.batch_size * plan.frequencies + self.draws * plan.noise.probabilities
-            self.offsets -= self._tensor(np.log(-np.expm1(-draws)).astype(np.float32))
+        self.noise_draws = self.draws * plan.noise.probabilities if softmax and plan.noise else None
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.plan.settings.device)
@@ -99,7 +96,7 @@ class RecommenderEngine(Engine):
                 noise = (
                     plan.noise.draw(self.draws, random)
                     if plan.noise
-                    else np.arange(len(self.offsets))
+                    else np.arange(len(plan.vocabulary))
                 )
                 batch = batch_of(ids, weights, *group, noise, plan.settings.lookahead)
                 loss, total = (
@@ -112,7 +109,7 @@ class RecommenderEngine(Engine):
         rows = self._tensor(batch.rows).long()
         leaves = [self.weights[name].index_select(0, rows) for name in ("inputs", "bias")]
         leaves = [each.requires_grad_() for each in (*leaves, self.weights["encoder"].detach())]
-        logits = self.logits(batch, rows, *leaves, random=random)
+        logits = self.logits(batch, *leaves, random=random)
         loss, gradient = self.loss_and_gradient(batch, logits.detach())
         of_vectors, of_biases, of_encoder = torch.autograd.grad(logits, leaves, gradient)
         self.weights["steps"] += 1
@@ -124,7 +121,6 @@ class RecommenderEngine(Engine):
     def logits(
         self,
         batch: Batch,
-        rows: Tensor,
         vectors: Tensor,
         biases: Tensor,
         flat: Tensor,
@@ -140,11 +136,20 @@ class RecommenderEngine(Engine):
         named = {name: part.view(shapes[name]) for name, part in parts}
         encoder = TorchEncoder(settings.sizes, named, settings.dropout, random)
         states = encoder.states(encoder.take(vectors, batch.inputs), batch.lengths)
-        offsets = self.offsets[rows]
+        offsets = self._tensor(self._offsets(batch).astype(np.float32))
         events, items, ages, is_first = map(self._tensor, batch.repeats)
         repeats = STRIDE * named["repeats"].index_select(0, ages) - offsets[items] * is_first
-        logits = torch.addmm(biases + offsets, states, vectors.T)
+        logits = torch.addmm(
+            biases + offsets + self._tensor(self.plan.prior[batch.rows]), states, vectors.T
+        )
         return logits.index_put_((events, items), repeats, accumulate=True)
+
+    def _offsets(self, batch: Batch) -> Array:
+        """Minus the log of each row's chance to be in a step, as an event or as noise."""
+        if self.noise_draws is None:
+            return np.zeros(len(batch.rows))
+        events = (batch.lengths + 1).sum() * self.plan.frequencies[batch.rows]
+        return -np.log(-np.expm1(-events - self.noise_draws[batch.rows]))
 
     def loss_and_gradient(self, batch: Batch, logits: Tensor) -> tuple[Tensor, Tensor]:
         """The gradient of a softmax's loss is its probabilities less the targets' weights."""

@@ -24,6 +24,11 @@ VALIDATION_SCORES = 10**8  # after each epoch
 NO_REPEATS = -5  # the first bias of a repeat, where those are rare
 
 
+def _epochs(events: int) -> int:
+    """More than ten overfit, but a tiny corpus needs them to get a few hundred steps."""
+    return max(1, min(10, round(6000 / events**0.5)), min(50, 15_000 // events))
+
+
 class RecommenderPlan(PredictivePlan):
     settings: RecommenderTraining
 
@@ -35,11 +40,11 @@ class RecommenderPlan(PredictivePlan):
         own = {
             "window": 20,
             "layers": 1,
-            "epochs": int(np.clip(round(6000 / events**0.5), 1, 30)),
+            "epochs": _epochs(events),
             "learning_rate": 0.02,
-            "dropout": 0.5,
+            "dropout": 0.35,
             "weight_decay": 1.0,
-            "lookahead": 0.5,
+            "lookahead": 0.35,
             "patience": 3,
         }
         shared = super().defaults(vocabulary, settings)
@@ -66,6 +71,12 @@ class RecommenderPlan(PredictivePlan):
     @cached_property
     def encoder_shapes(self) -> dict[str, tuple[int, ...]]:
         return self.settings.sizes.shapes
+
+    @cached_property
+    def prior(self) -> Array:
+        """The part of each item's bias that is counted. Little data then gives popularity."""
+        counts = self.vocabulary.counts
+        return (np.log(counts / counts.mean()) * self.objective.biased).astype(np.float32)
 
     @property
     def shares(self) -> tuple[Array | None, float]:
@@ -113,14 +124,14 @@ class RecommenderPlan(PredictivePlan):
             part[...] = earlier.weights[name]
         if self.objective.biased and "bias" in earlier.weights:
             rows = earlier.vocabulary.ids(self.vocabulary.words)
-            weights["bias"][:] = np.append(earlier.weights["bias"], 0)[rows]
+            weights["bias"][:] = (earlier.weights["bias"][rows] - self.prior) * (rows >= 0)
 
     def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
         return RecommenderEngine(self, weights, corpus.weights)
 
     def finished(self, weights: dict[str, Array]) -> dict[str, Array]:
         stored = {"inputs": weights["inputs"], "basis": np.eye(self.settings.dim, dtype=np.float32)}
-        stored |= {"bias": weights["bias"]} if self.objective.biased else {}
+        stored |= {"bias": weights["bias"] + self.prior} if self.objective.biased else {}
         stored |= {"log_noise": self.noise.log_probabilities} if self.noise else {}
         return stored | self.split(weights["encoder"])
 
