@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from pipelines.project.file import load_project
@@ -37,11 +36,10 @@ def write_stand_ins(folder):
     (folder / "data/wiki-1.txt.gz").write_bytes(gzip.compress(text.encode()))
     (folder / "my-pairs.csv").write_text("frog,toad,9\nking,queen,8\nfrog,king,1\n")
     (folder / "scores.csv").write_text("id,p\n1,0.5\n")
-    items = np.random.default_rng(0).integers(22_400, 22_700, 6000)
-    rows = [f"{n // 6},{item},2024-01-02,Thing {item}\n" for n, item in enumerate(items)]
-    (folder / "orders.csv").write_text(
-        "InvoiceNo,StockCode,InvoiceDate,Description\n" + "".join(rows)
-    )
+    rows = [f"{n // 4},{22_400 + n % 300},2024-01-02\n" for n in range(1600)]
+    (folder / "orders.csv").write_text("InvoiceNo,StockCode,InvoiceDate\n" + "".join(rows))
+    titles = (f"{item},Thing {item}\n" for item in range(22_400, 22_700))
+    (folder / "products.csv").write_text("StockCode,title\n" + "".join(titles))
     for name in ("train", "valid", "test"):
         write_lines(
             folder / f"{name}.tsv", [("steroid", "interacts_with", f"e{n}") for n in range(9)]
