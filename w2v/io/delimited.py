@@ -54,7 +54,8 @@ class Delimited:
             return self._view("")
         errors, fits = list[UserError](), dict[str, Fit]()
         for escape in [*sorted(self.escapes), *[""] * (quoted is None)]:
-            if errors and not (escape or fits) and self._is_ragged_without_quotes():
+            settled = not escape and min((fit.ragged for fit in fits.values()), default=0) == 0
+            if settled and self._is_ragged_without_quotes():
                 break
             try:
                 fits[escape] = self._fit(escape)
