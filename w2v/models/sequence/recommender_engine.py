@@ -72,7 +72,9 @@ class RecommenderEngine(Engine):
         self.plan, self.event_weights = plan, event_weights
         self.weights = {name: self._tensor(array) for name, array in weights.items()}
         row_shares, self.encoder_share = plan.shares
-        self.row_shares = None if row_shares is None else self._tensor(row_shares).float()
+        self.row_shares = (
+            None if row_shares is None else self._tensor(row_shares.astype(np.float32))
+        )
         softmax = plan.objective.loss == Loss.SOFTMAX
         self.draws = plan.negatives if softmax else max(SHARED_NOISE, plan.negatives)
         self.noise_draws = self.draws * plan.noise.probabilities if softmax and plan.noise else None
