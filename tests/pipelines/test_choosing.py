@@ -102,7 +102,7 @@ def test_the_champion_is_no_warm_start_once_it_has_seen_the_held_out_data(projec
 def test_sessions_are_refitted_on_the_newest_events_before_they_are_served(empty, abridged):
     (empty.folder / "w2v.yaml").write_text(
         "corpora: {toy: {source: shop.csv, sessions: {session: s, item: i, time: t}, dim: 8, "
-        "epochs: 4, threads: 1, warm_start: champion}}"
+        "epochs: 3, batch_size: 256, threads: 1, warm_start: champion}}"
     )
     sessions = planted_lines(length=3) + [["new", "c0w0"]] * 5
     write_sessions(empty.folder / "shop.csv", sessions)

@@ -63,9 +63,15 @@ def test_new_text_is_cleaned_and_joined_as_the_old_was():
 
 
 def test_sessions_are_updated_with_new_items(tmp_path):
-    old = w2v.train(write_sessions(tmp_path / "a.csv", planted_lines(600)), **SESSIONS, dim=16)
+    old = w2v.train(
+        write_sessions(tmp_path / "a.csv", planted_lines(600)),
+        **SESSIONS,
+        dim=16,
+        holdout=0,
+        threads=1,
+    )
     more = write_sessions(tmp_path / "b.csv", [["c0w1", "c0w2", "NEW ITEM"]] * 30)
-    assert "NEW ITEM" in dict(old.update(more, **SESSIONS).recommend("c0w1", "c0w2"))
+    assert "NEW ITEM" in dict(old.update(more, **SESSIONS, threads=1).recommend("c0w1", "c0w2"))
     with pytest.raises(w2v.UserError, match="Give `sessions`"):
         old.update(more)
 

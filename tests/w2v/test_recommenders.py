@@ -17,8 +17,9 @@ from w2v.data.ids import BREAK
 from w2v.models.fitting import fit
 from w2v.models.sequence.batches import batch_of, pieces
 from w2v.models.sequence.encoders import STRIDE, Encoder, Sizes
-from w2v.models.sequence.recommender import OBJECTIVES, Recommender
+from w2v.models.sequence.recommender import Recommender
 from w2v.models.sequence.recommender_plan import RecommenderPlan
+from w2v.models.sequence.recommender_settings import OBJECTIVES
 from w2v.serving import Service
 from w2v.training import checkpoint
 

@@ -5,64 +5,23 @@ An item has one vector, as an input and as an output. Serving needs only NumPy.
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.data.kind import Kind
 from w2v.data.questions import NO_WORD
 from w2v.engines.base import Plan
-from w2v.engines.settings import WindowTraining
 from w2v.models.base import Model
 from w2v.models.correction import Correction
 from w2v.models.predictive.correcting import fit_correction
 from w2v.models.predictive.model import PredictiveModel
 from w2v.models.predictive.predictor import ALL, Predictor
-from w2v.models.sequence.encoders import STRIDE, Encoder, Sizes
+from w2v.models.sequence.encoders import STRIDE, Encoder
+from w2v.models.sequence.recommender_settings import RecommenderTraining
 from w2v.placement import Placed, beside
-
-OBJECTIVES = ("sampled_softmax", "softmax", "negative_sampling", "bpr")
-
-
-class RecommenderTraining(WindowTraining):
-    architecture: Literal["sasrec", "gru4rec"] = Field(description="sasrec or gru4rec.")
-    objective: str = Field(default=OBJECTIVES[0], description=f"{', '.join(OBJECTIVES)}.")
-    layers: int | None = Field(default=None, ge=1, le=24, description="Of `sasrec` and `gru4rec`.")
-    dropout: float | None = Field(
-        default=None, ge=0, le=0.9, description="The share of its input that training hides."
-    )
-    weight_decay: float | None = Field(
-        default=None, ge=0, le=10, description="How fast the items' vectors shrink."
-    )
-    lookahead: float | None = Field(
-        default=None, ge=0, le=1, description="A later item counts this much of the one before."
-    )
-    patience: int | None = Field(
-        default=None, ge=0, description="Stop after so many worse epochs; 0 never stops."
-    )
-
-    @model_validator(mode="after")
-    def _suits_a_recommender(self) -> Self:
-        chosen = f"with `architecture: {self.architecture}`"
-        if self.objective not in OBJECTIVES:
-            raise ValueError(f"The `objective` {chosen} is one of: {', '.join(OBJECTIVES)}.")
-        self.refuse(["subwords", "mask_session", *["subsample"] * bool(self.subsample)], chosen)
-        return self
-
-    @property
-    def outputs_are_word_vectors(self) -> bool:
-        return False
-
-    @property
-    def needs_validation(self) -> bool:
-        return True
-
-    @property
-    def sizes(self) -> Sizes:
-        return Sizes(self.architecture, self.dim, self.layers or 1, self.window or 1)
 
 
 class Recommender(PredictiveModel):

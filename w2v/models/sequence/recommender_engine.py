@@ -21,6 +21,7 @@ ENCODER_RATE = 0.15  # of the items' rate
 INNER_DROPOUT = 0.4  # of `dropout`, within the layers
 WARM_UP = 30  # steps
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two betas
+EVENTS_PER_THREAD = 128  # with fewer in a step, threads only wait for each other
 SHARED_NOISE = 128  # a pair's negatives are spread over so many, but for a softmax
 
 
@@ -93,7 +94,7 @@ class RecommenderEngine(Engine):
         (ids, weights), plan, random = ids, self.plan, np.random.default_rng(seed)
         groups = list(grouped(*pieces(ids, plan.window, random), plan.batch_size))
         loss, total = self.weights["steps"].new_zeros(()), 0.0
-        with torch_threads(plan.threads):
+        with torch_threads(min(plan.threads, -(-plan.batch_size // EVENTS_PER_THREAD))):
             for group, rate in zip(groups, np.linspace(*rates, len(groups), False), strict=True):
                 noise = (
                     plan.noise.draw(self.draws, random)

@@ -12,13 +12,14 @@ from w2v.data.vocabulary import Vocabulary
 from w2v.engines.base import Engine, Validator, chosen
 from w2v.engines.objectives import OBJECTIVES, Loss
 from w2v.models.base import Model
+from w2v.models.families import family_named
 from w2v.models.loading import load
 from w2v.models.predictive.correcting import FEWEST_QUESTIONS, validation_questions
 from w2v.models.predictive.plan import PredictivePlan
 from w2v.models.predictive.updating import UpdatePlan
 from w2v.models.sequence.encoders import STRIDE
-from w2v.models.sequence.recommender import Recommender, RecommenderTraining
 from w2v.models.sequence.recommender_engine import RecommenderEngine
+from w2v.models.sequence.recommender_settings import RecommenderTraining
 
 VALIDATION_SCORES = 10**8  # after each epoch
 NO_REPEATS = -5  # the first bias of a repeat, where those are rare
@@ -61,7 +62,7 @@ class RecommenderPlan(PredictivePlan):
     @property
     def batch_size(self) -> int:
         """The events of one step."""
-        affordable = self.examples / (100 * self.workers)
+        affordable = self.examples / (30 * self.workers)
         return self.settings.batch_size or 1 << int(np.log2(np.clip(affordable, 64, 1024)))
 
     @property
@@ -117,7 +118,7 @@ class RecommenderPlan(PredictivePlan):
     def start_from(self, weights: dict[str, Array], earlier: Model) -> None:
         """A recommender of the same sizes also gives its encoder, and its items' biases."""
         weights["bias"][:] = 0
-        if not isinstance(earlier, Recommender) or earlier.settings.sizes != self.settings.sizes:
+        if getattr(earlier.settings, "sizes", None) != self.settings.sizes:
             return super().start_from(weights, earlier)
         super().start_from(weights, earlier.rotated(earlier.weights["basis"]))
         for name, part in self.split(weights["encoder"]).items():
@@ -144,7 +145,7 @@ class RecommenderPlan(PredictivePlan):
             return None
 
         def validate(weights: dict[str, Array]) -> float:
-            model = Recommender(
+            model = family_named(self.settings.architecture)(
                 self.vocabulary, self.finished(weights), self.settings.changed(device="cpu")
             )
             gain = 0.0
@@ -161,6 +162,11 @@ class RecommenderPlan(PredictivePlan):
 
 class RecommenderUpdatePlan(UpdatePlan, RecommenderPlan):
     settings: RecommenderTraining
+
+    @property
+    def epochs(self) -> int:
+        """A few new events would otherwise get too few steps to place a new item."""
+        return max(super().epochs, _epochs(max(1, self.examples)))
 
     @property
     def shares(self) -> tuple[Array | None, float]:
