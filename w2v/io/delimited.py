@@ -20,7 +20,7 @@ class Fit(NamedTuple):
 
     rows: int
     ragged: int
-    stray_quotes: int = 0  # cells that no program which quotes would write
+    stray_quotes: int = 0  # rows that no program which quotes would write
     needless_quotes: int = 0  # quoted for no reason, in a column whose other text is not
 
 
@@ -93,13 +93,16 @@ class Delimited:
     def _fit(self, escape: str) -> Fit:
         self._view(escape)
         cells = [f"trim(c{at})" for at in range(self.width)]
-        strays = [f"""({c} LIKE '%"%' AND NOT {c} SIMILAR TO '{QUOTED_CELL}')""" for c in cells]
+        spare = [f"c{self.width + at}" for at in range(_SPARE)]
+        line = f"concat_ws('{self.separator}', {', '.join(cells + spare)})"
+        cell, between = f'({QUOTED_CELL}|[^"{self.separator}]*)', f"[{self.separator}]"
+        stray = f"""{line} LIKE '%"%' AND NOT {line} SIMILAR TO '{cell}({between}{cell})*'"""
         needless = [
             f"""bool_or({c} SIMILAR TO '"[^",]*"')
             AND bool_or({c} NOT LIKE '"%' AND NOT {c} SIMILAR TO '[-+.\\de]*|NA|{_END}')"""
             for c in cells
         ]
-        quotes = "" if escape else f", count_if({' OR '.join(strays)}), {' OR '.join(needless)}"
+        quotes = "" if escape else f", count_if({stray}), {' OR '.join(needless)}"
         query = f"SELECT max_by(c0, line), count(*), count_if({self._ragged}) {quotes} FROM rows"
         [[last, *counts]] = [row.values() for b in self._batches(query) for row in b.to_pylist()]
         if last != _END:

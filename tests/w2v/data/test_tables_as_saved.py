@@ -142,6 +142,10 @@ def test_tables_that_were_joined_or_go_on_in_another_sheet(saved, tmp_path):
         read(tmp_path / "a.xlsx", **SESSIONS)
 
 
+def test_a_quoted_comma_before_an_empty_last_cell(saved):
+    assert read(saved('s,t,i,note\n1,1,"a, b",\n1,2,c,x\n'), **SESSIONS) == [["a, b", "c"]]
+
+
 def test_times_that_a_spreadsheet_has_rounded_are_refused(saved):
     with pytest.raises(w2v.UserError, match="Cannot read the time"):
         in_order(saved, ["1.70E+12", "1.71E+12"])
@@ -250,6 +254,8 @@ def random_table(seed):
     chance.shuffle(rows)
     order = chance.sample(range(3), 3)
     header, *rows = ([row[at] for at in order] for row in [chance.choice(["sit", "SIT"]), *rows])
+    if chance.random() < 0.4:  # a last column that is mostly empty
+        header, rows = [*header, "note"], [[*row, "x" * (chance.random() < 0.1)] for row in rows]
     separator, text = chance.choice(",;\t|"), io.StringIO()
     text.write(chance.choice(["", "", "Orders, 2024\n\n", "\ufeff"]))
     if writer == "pandas":
