@@ -20,6 +20,7 @@ from w2v.vectors.lookup import Text, is_missing
 from w2v.vectors.vectors import Ranked, check_count
 
 TASKS = ("vector", "similar", "predict")
+EVERYTHING = ["*"]  # MLflow needs a default, and an empty list must not offer everything
 REQUIREMENTS = (
     "numpy",
     "pandas",
@@ -33,8 +34,7 @@ REQUIREMENTS = (
 
 
 def default_params(lexicon: Lexicon) -> dict[str, Any]:
-    """An empty `among` offers everything."""
-    params: dict[str, Any] = {"task": "vector", "k": 10, "among": [], "exclude": []}
+    params: dict[str, Any] = {"task": "vector", "k": 10, "among": EVERYTHING, "exclude": []}
     return params | {"repeats": lexicon.repeats or not kind_named(lexicon.kind).recommends}
 
 
@@ -54,17 +54,18 @@ class Service:
         model, task, k, texts = self.model, options["task"], options["k"], _rows(model_input)
         check_count(k)
         among, exclude = (listed(_plain(options[name])) for name in ("among", "exclude"))
+        offered = None if among == EVERYTHING else among
         vectors, counts = model.embed_and_count(texts)
         known, ranked = counts > 0, [Ranked() for _ in texts]
         if task == "predict":
             contexts = list(map(model.context_of, texts))
-            offer = Offer.of(model, among or None, exclude, options["repeats"])
+            offer = Offer.of(model, offered, exclude, options["repeats"])
             ranked = [*model.likeliest(contexts, k, offer)]
             known &= np.array(list(map(bool, contexts)), bool)
         elif task == "similar":
             asked = np.flatnonzero(known).tolist()
             own = [model.tokens(texts[at]) + exclude for at in asked]
-            found = model.nearest_many(vectors[asked], k, own, among or None)
+            found = model.nearest_many(vectors[asked], k, own, offered)
             for at, each in zip(asked, found, strict=True):
                 ranked[at] = each
         answers = {

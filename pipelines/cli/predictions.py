@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from pipelines.cli.output import remark, say
+from pipelines.cli.output import complain, remark, say
 from pipelines.cli.queries import Count, Reference, open_named, print_ranked
 
 if TYPE_CHECKING:
     from w2v.models.base import Model
 
-_IDS = "An id, or a file with ids in its first column. May be given several times."
+_IDS = "An id, or a file of ids. May be given several times."
 Among = Annotated[list[str] | None, Option(help=f"Only these. {_IDS}")]
 Exclude = Annotated[list[str] | None, Option(help=f"Never these. {_IDS}")]
 Repeats = Annotated[
@@ -19,20 +19,18 @@ Repeats = Annotated[
     Option("--repeats/--no-repeats", help="Items of the session too. Default: as in its data."),
 ]
 LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
-MOST_IDS = 20_000_000
 
 
 def _ids(model: "Model", given: list[str] | None) -> list[str]:
+    from w2v.models.recommending import listed_ids
+    from w2v.vectors.keys import listed
+
     ids = []
     for each in given or ():
-        if each in model or not Path(each).is_file():
-            ids.append(each)
-            continue
-        from w2v.io.sources import single_file  # their libraries are slow to import
-        from w2v.io.tables import Tables
-
-        for table in Tables().of([single_file(each)]):
-            ids += [cells[0] for _, cells in table.rows(MOST_IDS)]
+        is_file = each not in model and Path(each).is_file()
+        ids += (own := listed(listed_ids(model, Path(each) if is_file else each)))
+        if own and not len(model.rows_of(own)):
+            complain(f"The model knows no {model.kind.token} in `{each}`.", "Warning")
     return ids
 
 

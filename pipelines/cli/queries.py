@@ -38,7 +38,7 @@ def print_ranked(
         [word, *[model.label(word) or ""] * labelled, format(value, digits)]
         for word, value in ranked
     ]
-    print_table(["word", *["label"] * labelled, measure], rows, words=1 + labelled)
+    print_table([model.kind.token, *["label"] * labelled, measure], rows, words=1 + labelled)
 
 
 def similar(word: str, model: Reference = None, k: Count = 10) -> None:

@@ -132,7 +132,9 @@ def _signature(lexicon: Lexicon) -> Any:
     answers += [ColSpec(Array(DataType.string), "labels")] * bool(lexicon.labels)
     types = {int: "long", bool: "boolean"}
     params = [
-        ParamSpec(name, types.get(type(value), "string"), value, (-1,) if value == [] else None)
+        ParamSpec(
+            name, types.get(type(value), "string"), value, (-1,) if type(value) is list else None
+        )
         for name, value in default_params(lexicon).items()
     ]
     return ModelSignature(None, Schema(answers), ParamSchema(params))

@@ -7,6 +7,18 @@ from typing import Any
 
 def _load_pyfunc(folder: str) -> Any:
     sys.path.insert(0, str(Path(__file__).with_name("w2v.zip")))
-    from w2v import serving
+    from mlflow.exceptions import BAD_REQUEST, MlflowException
 
-    return serving._load_pyfunc(folder)
+    from w2v import UserError, serving
+
+    class RequestError(MlflowException, UserError):
+        """MLflow's server passes on the messages of its own errors only."""
+
+    class Service(serving.Service):
+        def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+            try:
+                return super().predict(model_input, params)
+            except UserError as error:
+                raise RequestError(str(error), BAD_REQUEST) from None
+
+    return Service(serving._load_pyfunc(folder).model)

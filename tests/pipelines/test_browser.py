@@ -165,7 +165,7 @@ def test_the_report_of_50_variants_fits_a_phone_and_keeps_text_as_text(empty, pa
     assert page.locator("b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     scores = page.locator("#leaderboard td:nth-child(2)").all()
-    assert len(scores) == 52
+    assert len(scores) == 54
     assert max(box["x"] + box["width"] for box in (s.bounding_box() for s in scores)) <= 390
     assert page.locator("svg text:visible").evaluate_all(
         "texts => texts.every(text => text.getBoundingClientRect().height >= 11)"

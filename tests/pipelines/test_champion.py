@@ -85,6 +85,13 @@ for inputs in (texts, {"text": texts}, [{"id": 1, "text": text} for text in text
     served = invocations(json.dumps({"inputs": inputs}), "application/json", model, None).response
     assert [row["known"] for row in json.loads(served)["predictions"]] == [True, False]
     assert model.predict(inputs).known.tolist() == [True, False]
+only = model.predict(["c1w1"], {"task": "predict", "among": ["c2w2", "c2w3"], "exclude": ["c2w3"]})
+assert only.words[0] == ["c2w2"]
+try:
+    invocations('{"inputs": ["a"], "params": {"task": "x"}}', "application/json", model, None)
+except mlflow.exceptions.MlflowException as error:
+    refusal = error.message
+assert "no task `x`" in refusal
 print(json.dumps([*answers, sys.modules["w2v"].__file__]))
 """
     environment = {

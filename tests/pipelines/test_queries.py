@@ -50,11 +50,11 @@ def test_shift_and_a_quantised_export(empty, model):
 
 def test_a_shop_predicts_and_exports_with_filters_and_titles(empty):
     file = write_sessions(empty.folder / "shop.csv", planted_lines(200, length=3))
-    (empty.folder / "products.csv").write_text("SKU;Price;Name\nc0w1;3;=Teapot\nc0w2;4;Cup\n")
+    (empty.folder / "products.csv").write_text("Price;SKU;Name\n3;c0w1;=Teapot\n4;c0w2;Cup\n")
     settings = {"catalogue": empty.folder / "products.csv", "dim": 8, "epochs": 2}
     w2v.train(file, **SESSIONS, **settings, holdout=0).save(empty.folder / "m")
     filters = ("--model", "m", "--among", "products.csv")
-    (empty.folder / "products.csv").write_text("sku,name\nc0w1,a\nc0w2,b\n")
+    assert "no file" in empty.w2v("predict", "c0w0", *filters, "--exclude", "gone.csv", status=1)
     shown = empty.w2v("predict", "c0w0", *filters, "--exclude", "c0w1")
     assert ("Cup" in shown, "Teapot" in shown, "popular" in shown) == (True, False, False)
     assert "most popular" in empty.w2v("predict", "nothing", *filters)

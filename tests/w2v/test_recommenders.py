@@ -228,6 +228,12 @@ def test_filters_and_unknown_sessions_are_alike_in_one_call_a_batch_and_a_servic
     assert served.words.sum() == table.item.tolist()
     assert served.known.tolist() == [True, False, False]
     assert shop.recommend_many([]).empty
+    events = [{"s": 1, "i": "5.0", "t": 2}, {"s": 1, "i": "4.0", "t": 1}]
+    assert shop.recommend_many(events, **filters).item.tolist() == [item for item, _ in one]
+    with pytest.raises(w2v.UserError, match="`among`"):
+        Service(shop).predict([[4]], {"task": "predict", "among": []})
+    with pytest.raises(w2v.UserError, match="DataFrame"):
+        shop.recommend([4], exclude=table)
 
 
 def test_rotating_saving_and_updating_keep_its_answers(shop, tmp_path):

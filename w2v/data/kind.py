@@ -129,6 +129,10 @@ class Kind(ABC):
         """Reads the contexts to recommend for, by their ids."""
         raise UserError("Only a model of sessions reads them from a table. Give a list of lists.")
 
+    def listed(self, path: Any, lexicon: Lexicon) -> list[str]:
+        """Reads the tokens that a file lists."""
+        raise UserError("Only a model of sessions reads ids from a file. Give a list.")
+
     def share_held_out(self, settings: CorpusSettings) -> float:
         return self.holdout if settings.holdout is None else settings.holdout
 

@@ -99,6 +99,7 @@ class Model(Vectors):
         """The tokens of a context that it can use. Each part is a text, or a list of words."""
         words = [word for part in context for word in self._words_of(part) if not is_missing(word)]
         tokens = self.tokens(words)
+        tokens = list(dict.fromkeys(tokens)) if self.kind.unordered else tokens
         return [t for t in tokens if t and (self.has_subwords or self.lookup.row(t) is not None)]
 
     def _words_of(self, part: Text) -> list[Any]:

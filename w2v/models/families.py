@@ -40,7 +40,8 @@ def parse_variant(values: Mapping[str, Any], kind: Kind, where: str = "") -> Tra
     chosen = f"`architecture: {values['architecture']}`"
     if not family.takes(kind):
         suitable = ", ".join(name for name in FAMILIES if family_named(name).takes(kind))
-        raise UserError(f"{chosen} cannot train on {kind.setting or 'text'}. Use: {suitable}.")
+        data = f"{kind.setting or 'text'}{' without `time`' * kind.unordered}"
+        raise UserError(f"{chosen} cannot train on {data}. Use: {suitable}.")
     others = (family_named(name).Settings for name in FAMILIES)
     return family.Settings.parse(
         own_values(values, family.Settings, others, f"with {chosen}"), where

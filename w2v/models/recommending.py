@@ -1,6 +1,7 @@
 """What may be recommended, and the forms that recommendations come in."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -17,6 +18,8 @@ from w2v.vectors.vectors import Among, Vectors, Words
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FILE_NAME = r"(?i)\.(txt|csv|tsv|jsonl|parquet|xlsx?)(\.\w{2,3})?$"
 
 
 class Recommendations(list[tuple[str, float]]):
@@ -36,6 +39,7 @@ class Offer(NamedTuple):
             repeats = model.vocabulary.lexicon.repeats or not model.kind.recommends
         elif repeats not in (True, False):
             raise WrongTypeError(f"`repeats` cannot be {repeats!r:.40}. Give True or False.")
+        among, exclude = (listed_ids(model, each) for each in (among, exclude))
         return cls(
             model.rows_among(among), model.rows_of(() if exclude is None else exclude), repeats
         )
@@ -49,9 +53,18 @@ class Offer(NamedTuple):
         return places if isinstance(self.among, slice) else self.among[places], values
 
 
+def listed_ids(model: Vectors, given: Any) -> Any:
+    """A lone path stands for the ids in that file. Anything else is returned as it is."""
+    is_file_name = isinstance(given, str) and given not in model and re.search(_FILE_NAME, given)
+    if not (is_file_name or isinstance(given, os.PathLike)):
+        return given
+    return model.kind.listed(given, model.vocabulary.lexicon)
+
+
 def named_sessions(model: Vectors, sessions: Any) -> Mapping[Any, Any]:
     """A list's sessions are named by their places. A table or its path holds events."""
-    if isinstance(sessions, str | os.PathLike) or hasattr(sessions, "columns"):
+    are_records = isinstance(sessions, list) and any(isinstance(row, dict) for row in sessions[:1])
+    if are_records or isinstance(sessions, str | os.PathLike) or hasattr(sessions, "columns"):
         from w2v.data.given import as_source  # its libraries are slow to import
 
         return model.kind.contexts(as_source(sessions), model.vocabulary.lexicon)

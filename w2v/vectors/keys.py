@@ -12,7 +12,7 @@ from w2v.arrays import Array
 from w2v.data.cleaning import Tokenizer
 from w2v.data.kind import Kind, kind_of
 from w2v.data.vocabulary import Vocabulary
-from w2v.errors import UnknownWordError
+from w2v.errors import UnknownWordError, WrongTypeError
 from w2v.vectors.lookup import IdLookup, Lookup, Text, is_missing
 
 Word = str | int  # an id may be a whole number
@@ -20,6 +20,8 @@ Word = str | int  # an id may be a whole number
 
 def listed(words: Any) -> list[Any]:
     """One word, or several."""
+    if hasattr(words, "columns"):
+        raise WrongTypeError("A DataFrame is no list. Give one of its columns.")
     several = isinstance(words, Iterable) and not isinstance(words, str | bytes)
     return list(words) if several else [words]
 
@@ -66,8 +68,9 @@ class Keys:
         """The vectors of tokens outside the vocabulary, if it `has_subwords`."""
         raise NotImplementedError
 
-    def label(self, word: str) -> str | None:
-        return self.vocabulary.lexicon.labels.get(word)
+    def label(self, word: Word) -> str | None:
+        labels = self.vocabulary.lexicon.labels
+        return labels.get(self.spelling(word)) if labels else None
 
     def tokens(self, text: Text) -> list[str]:
         """`text`, cleaned as the corpus was."""

@@ -128,7 +128,10 @@ class IdLookup(Lookup):
         return str(int(word)) if whole else super().as_word(word)
 
     def _forms(self, word: str) -> Iterator[str]:
-        yield from (word, word.strip())
+        yield word
+        if word.endswith(".0") and word[:-2].isdigit() and word[:-2] in self.index:
+            yield word[:-2]
+        yield word.strip()
 
     def _entry_tokens(self, word: str) -> list[str]:
         return [self.spelling(word)]

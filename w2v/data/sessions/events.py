@@ -13,7 +13,7 @@ from w2v.data.sessions.settings import SessionSettings
 from w2v.errors import UserError
 from w2v.io.database import spilling_database
 from w2v.io.source_file import SourceFile
-from w2v.io.tables import Tables
+from w2v.io.tables import Tables, describe
 from w2v.io.times import create_moments
 
 # What exports write where there is no value. An item's id is never taken for one.
@@ -51,13 +51,15 @@ def event_database(
                     "batch", batch.drop_columns("line").append_column("place", places)
                 )
                 database.execute("INSERT INTO events FROM batch")
+        for role in ("session", "item"):
+            _unfloat(database, role)
         weight, join = "1", ""
         if columns.weights:
             dropped = _drop_weightless(database, columns.weights)
             tables.tally.update(rows_used=-dropped, rows_with_weight_0=dropped)
             weight, join = "weight", "JOIN weights ON lower(event) = lower(type)"
         if not tables.tally["rows_used"]:
-            raise UserError("The source has no row with a value in each column under `sessions`.")
+            raise UserError(f"The source has no event to use. {describe(tables.tally)}")
         for at, clock in enumerate(clocks):  # later columns order what the first leaves equal
             create_moments(database, clock, None if at else columns.time_format)
             join += f" JOIN {clock}_moments ON events.{clock} = {clock}_moments.time"
@@ -67,6 +69,13 @@ def event_database(
             struct_pack({moments}) AS moment, place FROM events {join}"""
         )
         yield database, tables.tally
+
+
+def _unfloat(database: Any, column: str) -> None:
+    """pandas writes a column of whole numbers like `195.0` as soon as one cell is empty."""
+    others = rf"FROM events WHERE NOT {column} SIMILAR TO '\d+(\.0)?'"
+    if not database.execute(f"{others} LIMIT 1").fetchall():
+        database.execute(f"UPDATE events SET {column} = {column}[:-3] WHERE {column} LIKE '%.0'")
 
 
 def _drop_weightless(database: Any, weights: dict[str, float]) -> int:

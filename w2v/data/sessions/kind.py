@@ -47,6 +47,11 @@ class Sessions(Kind):
             raise UserError("This model does not record the columns of its events. Train it again.")
         return read_sessions(source.files, SessionSettings.parse(lexicon.reading))
 
+    def listed(self, path: Any, lexicon: Lexicon) -> list[str]:
+        from w2v.data.sessions.catalogue import read_ids
+
+        return read_ids(path, lexicon.reading.get("sessions", {}).get("item", "item"))
+
     def min_count(self, prepared: Prepared, settings: SessionSettings) -> int:
         return settings.min_count or (2 if self.unordered else 1)
 

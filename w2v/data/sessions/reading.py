@@ -1,5 +1,6 @@
 """Events as sequences of items: split into the three parts, or to recommend for."""
 
+import logging
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -19,10 +20,13 @@ from w2v.data.tokens import WEIGHTS_FILE
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.source_file import SourceFile
+from w2v.io.tables import describe
 from w2v.io.times import moment_of
 
 BATCH_ROWS = 1 << 16
 USUAL_REPEATS = 0.1  # of the events after a session's first; with fewer, they are not recommended
+
+log = logging.getLogger(__name__)
 
 _STARTS = """
     CREATE TABLE starts AS
@@ -143,6 +147,8 @@ def read_sessions(files: Sequence[SourceFile], settings: SessionSettings) -> dic
         GROUP BY session ORDER BY min(place)"""
     with (
         tempfile.TemporaryDirectory(prefix="w2v-") as folder,
-        event_database(files, settings, Path(folder)) as (database, _),
+        event_database(files, settings, Path(folder)) as (database, tally),
     ):
+        if any(count for name, count in tally.items() if name.startswith("rows_without")):
+            log.warning("%s", describe(tally))
         return dict(database.execute(query).fetchall())
