@@ -117,7 +117,7 @@ class RecommenderEngine(Engine):
         of_vectors, of_biases, of_encoder = torch.autograd.grad(logits, leaves, gradient)
         self.weights["steps"] += 1
         rate *= min(1, self.weights["steps"].item() / WARM_UP)
-        self._move_items(rows, of_vectors, of_biases * self.plan.objective.biased, rate)
+        self._move_items(rows, of_vectors, of_biases, rate)
         self._move_encoder(of_encoder, rate * ENCODER_RATE * self.encoder_share)
         return loss
 

@@ -77,7 +77,10 @@ class RecommenderPlan(PredictivePlan):
     def prior(self) -> Array:
         """The part of each item's bias that is counted. Little data then gives popularity."""
         counts = self.vocabulary.counts
-        return (np.log(counts / counts.mean()) * self.objective.biased).astype(np.float32)
+        prior = np.log(counts / counts.sum())
+        if self.objective.score == "ratio" and self.noise:  # scores are against k noise items
+            prior -= np.log(self.negatives) + self.noise.log_probabilities
+        return np.asarray(prior, np.float32)
 
     @property
     def shares(self) -> tuple[Array | None, float]:
@@ -123,7 +126,7 @@ class RecommenderPlan(PredictivePlan):
         super().start_from(weights, earlier.rotated(earlier.weights["basis"]))
         for name, part in self.split(weights["encoder"]).items():
             part[...] = earlier.weights[name]
-        if self.objective.biased and "bias" in earlier.weights:
+        if earlier.settings.objective == self.settings.objective:
             rows = earlier.vocabulary.ids(self.vocabulary.words)
             weights["bias"][:] = (earlier.weights["bias"][rows] - self.prior) * (rows >= 0)
 
@@ -132,7 +135,7 @@ class RecommenderPlan(PredictivePlan):
 
     def finished(self, weights: dict[str, Array]) -> dict[str, Array]:
         stored = {"inputs": weights["inputs"], "basis": np.eye(self.settings.dim, dtype=np.float32)}
-        stored |= {"bias": weights["bias"] + self.prior} if self.objective.biased else {}
+        stored["bias"] = weights["bias"] + self.prior
         stored |= {"log_noise": self.noise.log_probabilities} if self.noise else {}
         return stored | self.split(weights["encoder"])
 
