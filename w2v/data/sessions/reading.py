@@ -28,11 +28,12 @@ USUAL_REPEATS = 0.1  # of the events after a session's first; with fewer, they a
 
 log = logging.getLogger(__name__)
 
+# Sessions that start together are ordered by a hash: the end of a file may be unlike the rest.
 _STARTS = """
     CREATE TABLE starts AS
     SELECT *, number > ceil((1 - $share) * count(*) OVER ()) AS latest FROM (
         SELECT session, min(moment) AS start, max(moment).time AS finish,
-            row_number() OVER (ORDER BY start, min(place)) AS number
+            row_number() OVER (ORDER BY start, md5_number_upper(session)) AS number
         FROM timed GROUP BY session)
 """
 # Each event says which parts have it. A held-out session keeps its past, to be the context.
@@ -51,10 +52,9 @@ _UNORDERED = f"""
     FROM (SELECT session, item, max(weight) AS weight FROM timed GROUP BY ALL)
     ORDER BY number, md5(session || item)
 """
-# When the last training session starts, and how many of them start then.
-_BOUNDARY = (
-    "SELECT start, count(*) FROM starts WHERE NOT latest GROUP BY ALL ORDER BY start DESC LIMIT 1"
-)
+_BOUNDARY = """
+    SELECT start, md5_number_upper(session) FROM starts WHERE NOT latest ORDER BY -number LIMIT 1
+"""
 _REPEATS = """
     SELECT (count(*) - count(DISTINCT (session, item))) / (1 + count(*) - count(DISTINCT session))
     FROM events
@@ -108,9 +108,9 @@ def _split(database: Any, columns: EventColumns, share: float) -> tuple[list[str
     """The condition on an event for each part, and the boundary of the split."""
     database.execute(_STARTS, {"share": share})
     if columns.split == "latest" or not share:
-        [(start, sessions)] = database.execute(_BOUNDARY).fetchall()
+        [(start, digest)] = database.execute(_BOUNDARY).fetchall()
         boundary: list[float] = [int(Fraction(moment) * 10**18) for moment in start.values()]
-        return ["NOT latest", f"latest AND {_EVEN}", f"latest AND {_ODD}"], [*boundary, sessions]
+        return ["NOT latest", f"latest AND {_EVEN}", f"latest AND {_ODD}"], [*boundary, digest]
     if columns.split == "last_item":
         return [f"{_FROM_END} > 2", f"{_FROM_END} > 1", "true"], [0]
     cut = f"'{moment_of(database, columns.split, columns.time_format)}'::DECIMAL(38, 18)"
