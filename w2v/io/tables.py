@@ -74,7 +74,7 @@ class Table:
         ]
         if len(found) != 1:
             known = ", ".join(self.names or (self.sample or [["nothing"]])[0])[:500]
-            cure = "Name one of" if self.names else "Name it so in a header. It starts with"
+            cure = "Name one of" if self.names else "Give it a header that has one. It starts with"
             cure = "Rename one. It has" if found else cure
             raise UserError(
                 f"{self.name} has {len(found) or 'no'} columns named `{name}`. {cure}: {known}."
