@@ -12,7 +12,7 @@ import triton
 from common import Table
 from triton.backends.compiler import GPUTarget
 
-from w2v.data.vocabulary import Vocabulary
+from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.engines.objectives import OBJECTIVES, Loss
 from w2v.engines.triton.engine import TritonEngine
 from w2v.models.families import make_plan
@@ -43,7 +43,8 @@ def resources(capability: int, settings: dict[str, Any]) -> dict[str, Any]:
         get_current_target=lambda: GPUTarget("cuda", capability, 32),
     )
     triton.runtime.driver.set_active(card)
-    vocabulary = Vocabulary(["a", "b"], np.array([2, 1]))
+    kind = "sessions" if settings.get("window") == SESSIONS["window"] else "text"
+    vocabulary = Vocabulary(["a", "b"], np.array([2, 1]), Lexicon(kind=kind))
     plan = make_plan(
         vocabulary, Word2VecTraining(engine="triton", device="cpu", subsample=0, **settings)
     )

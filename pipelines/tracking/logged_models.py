@@ -1,11 +1,13 @@
 """Models as MLflow logs them: pyfuncs that carry the library's source, and no pickle."""
 
+import io
 import os
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -95,12 +97,13 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
     from mlflow.pyfunc import save_model
 
     (staged := scratch / Path(MODEL_FOLDER).name).symlink_to(folder)
+    (archive := scratch / "w2v.zip").write_bytes(_archive_of_w2v())
     with warnings.catch_warnings(action="ignore"):
         save_model(
             scratch / "pyfunc",
             loader_module=_LOADER.stem,
             data_path=str(staged),
-            code_paths=[str(_LOADER), str(_archive_of_w2v(scratch))],
+            code_paths=[str(_LOADER), str(archive)],
             mlflow_model=Model(run_id=run_id, model_id=model_id),
             signature=_signature(Lexicon.model_validate(read_json(folder / "lexicon.json"))),
             input_example=read_json(folder / "words.json")[:2],
@@ -108,13 +111,14 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
         )
 
 
-def _archive_of_w2v(folder: Path) -> Path:
+@cache
+def _archive_of_w2v() -> bytes:
     """One file, since a server takes a request for each."""
-    package, archive = Path(w2v.__file__).parent, folder / "w2v.zip"
+    package, archive = Path(w2v.__file__).parent, io.BytesIO()
     with ZipFile(archive, "w", ZIP_DEFLATED, strict_timestamps=False) as zipped:
         for file in package.rglob("*.py"):
             zipped.write(file, file.relative_to(package.parent))
-    return archive
+    return archive.getvalue()
 
 
 def _signature(lexicon: Lexicon) -> Any:

@@ -6,7 +6,7 @@ from w2v.data.kind import KINDS
 from w2v.models.families import FAMILIES
 
 
-def test_a_new_kind_and_a_new_family_reach_a_champion(empty, monkeypatch):
+def test_a_new_kind_and_a_new_family_reach_a_champion(empty, monkeypatch, abridged):
     monkeypatch.setitem(KINDS, "melodies", "tests.pipelines.toy_kind:Melodies")
     monkeypatch.setitem(FAMILIES, "counting", "tests.pipelines.toy_family:Counting")
     random = np.random.default_rng(0)

@@ -198,7 +198,7 @@ def test_a_run_that_died_before_it_took_a_lease_is_failed(project, monkeypatch):
     assert next(run for run in project.dagster_runs() if run.run_id == stuck.run_id).is_failure
 
 
-def test_addresses_stay_apart_and_their_secrets_out_of_the_workspace(empty):
+def test_addresses_stay_apart_and_their_secrets_out_of_the_workspace(empty, abridged):
     for number in (1, 2):
         write_lines(empty.folder / f"text?key=s3cret{number}", planted_lines(200, seed=number))
     (empty.folder / "noise?key=s3cret").write_text("c0w0 1")

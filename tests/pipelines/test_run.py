@@ -105,7 +105,7 @@ def test_a_sweep_has_short_names_is_compared_and_promotes_nothing(project):
     assert project.registry.aliases() == {"champion": "1"}
 
 
-def test_init_then_run_shows_words_as_text(empty):
+def test_init_then_run_shows_words_as_text(empty, abridged):
     hostile = '<b>&"</script>[red]'
     write_lines(empty.folder / "my notes.txt", [[*line, hostile] for line in planted_lines(300)])
     empty.w2v("init", "my notes.txt")
@@ -119,7 +119,7 @@ def test_init_then_run_shows_words_as_text(empty):
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
-def test_a_few_lines_are_enough_to_run(empty):
+def test_a_few_lines_are_enough_to_run(empty, abridged):
     (empty.folder / "tiny.txt").write_text("the cat sat\nthe dog sat\n")
     assert w2v.load(empty.run("tiny.txt")[0]["model"]).words == ["sat", "the"]
 
@@ -136,7 +136,7 @@ def test_variants_of_every_kind_share_a_leaderboard(project):
 
 
 @needs_triton
-def test_the_fused_kernel_takes_a_tiny_corpus_to_a_logged_model(empty):
+def test_the_fused_kernel_takes_a_tiny_corpus_to_a_logged_model(empty, abridged):
     write_lines(empty.folder / "tiny.txt", planted_lines(100, clusters=3, size=4))
     settings = TRITON | {"dim": 8, "epochs": 3, "holdout": 0.3}
     [result] = empty.run("tiny.txt", *(f"--set={key}={value}" for key, value in settings.items()))
@@ -145,7 +145,7 @@ def test_the_fused_kernel_takes_a_tiny_corpus_to_a_logged_model(empty):
     assert (run.info.status, run.data.params["engine"]) == ("FINISHED", "triton")
 
 
-def test_a_warning_from_training_reaches_the_terminal_once(empty):
+def test_a_warning_from_training_reaches_the_terminal_once(empty, abridged):
     write_lines(empty.folder / "a.txt", stuttering_lines())
     output = empty.w2v("run", "a.txt", "--set=subsample=0", "--set=epochs=3")
     assert output.count("Training diverged at `learning_rate` 0.05, and starts again") == 1
