@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from w2v.data.cleaning import import_tokenizer
-from w2v.data.kind import kind_named
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
 from w2v.models.loading import load
-from w2v.models.recommending import Offer
+from w2v.models.recommending import Offer, offers_repeats
 from w2v.settings import unknown_name
 from w2v.vectors.keys import listed
 from w2v.vectors.lookup import Text, is_missing
@@ -35,7 +34,7 @@ REQUIREMENTS = (
 
 def default_params(lexicon: Lexicon) -> dict[str, Any]:
     params: dict[str, Any] = {"task": "vector", "k": 10, "among": EVERYTHING, "exclude": []}
-    return params | {"repeats": lexicon.repeats or not kind_named(lexicon.kind).recommends}
+    return params | {"repeats": offers_repeats(lexicon)}
 
 
 class Service:

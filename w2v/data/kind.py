@@ -156,12 +156,9 @@ class Kind(ABC):
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         """Whether `prepare` kept enough of the source, and a sentence on that."""
-        from w2v.io.tables import describe  # its libraries are slow to import
+        from w2v.io.tables import describe, rows_lacking_values  # its libraries are slow to import
 
-        lacking = any(
-            count for name, count in statistics.items() if name.startswith("rows_without")
-        )
-        return not lacking, describe(statistics)
+        return not rows_lacking_values(statistics), describe(statistics)
 
     def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """A variant's values, with an architecture if they name none."""

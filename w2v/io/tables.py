@@ -105,7 +105,7 @@ class Table:
             tally["rows_used"] += out.false_count
             yield batch.filter(pc.invert(out))
         self.tally.update(+tally)
-        lacking = {reason: n for reason, n in tally.items() if reason.startswith("rows_without")}
+        lacking = rows_lacking_values(tally)
         lost = sum(lacking.values())
         if lost > max(FEW_ROWS, self.reading.most_left_out * (lost + tally["rows_used"])):
             role = max(lacking, key=lacking.__getitem__).removeprefix("rows_without_")
@@ -234,6 +234,11 @@ def numbers(cells: Sequence[str]) -> list[float | None]:
 
 def is_number(cell: str) -> bool:
     return numbers([cell]) != [None]
+
+
+def rows_lacking_values(tally: Mapping[str, float]) -> dict[str, float]:
+    """The counts of rows that were left out for a missing value, by their reasons."""
+    return {reason: n for reason, n in tally.items() if n and reason.startswith("rows_without")}
 
 
 def describe(tally: Mapping[str, float]) -> str:

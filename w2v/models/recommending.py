@@ -10,7 +10,9 @@ import numpy as np
 
 from w2v.arrays import Array
 from w2v.data.ids import ragged_positions
+from w2v.data.kind import kind_named
 from w2v.data.questions import context_cells
+from w2v.data.vocabulary import Lexicon
 from w2v.errors import WrongTypeError
 from w2v.placement import Placed, beside, largest
 from w2v.vectors.keys import listed
@@ -36,7 +38,7 @@ class Offer(NamedTuple):
     @classmethod
     def of(cls, model: Vectors, among: Among, exclude: Words, repeats: bool | None) -> Self:
         if repeats is None:
-            repeats = model.vocabulary.lexicon.repeats or not model.kind.recommends
+            repeats = offers_repeats(model.vocabulary.lexicon)
         elif repeats not in (True, False):
             raise WrongTypeError(f"`repeats` cannot be {repeats!r:.40}. Give True or False.")
         among, exclude = (listed_ids(model, each) for each in (among, exclude))
@@ -51,6 +53,11 @@ class Offer(NamedTuple):
             scores[context_cells(contexts)] = -np.inf
         places, values = largest(scores[:, self.among], k)
         return places if isinstance(self.among, slice) else self.among[places], values
+
+
+def offers_repeats(lexicon: Lexicon) -> bool:
+    """The default of `repeats`: true for words, and for items if their data had many."""
+    return lexicon.repeats or not kind_named(lexicon.kind).recommends
 
 
 def listed_ids(model: Vectors, given: Any) -> Any:

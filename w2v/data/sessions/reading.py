@@ -20,7 +20,7 @@ from w2v.data.tokens import WEIGHTS_FILE
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.source_file import SourceFile
-from w2v.io.tables import describe
+from w2v.io.tables import describe, rows_lacking_values
 from w2v.io.times import moment_of
 
 BATCH_ROWS = 1 << 16
@@ -149,6 +149,6 @@ def read_sessions(files: Sequence[SourceFile], settings: SessionSettings) -> dic
         tempfile.TemporaryDirectory(prefix="w2v-") as folder,
         event_database(files, settings, Path(folder)) as (database, tally),
     ):
-        if any(count for name, count in tally.items() if name.startswith("rows_without")):
+        if rows_lacking_values(tally):
             log.warning("%s", describe(tally))
         return dict(database.execute(query).fetchall())
