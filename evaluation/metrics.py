@@ -11,7 +11,6 @@ from w2v.arrays import Array
 from w2v.data.corpus import Part
 
 RESAMPLES = 400
-TRAINING_NOISE = 0.02  # of a score; two trainings of one recipe differ by about this much
 MOST_GROUPS = 2000  # more are pooled, which leaves the variance of a mean as it is
 
 
@@ -24,6 +23,7 @@ class Metric:
     must_beat: str | None = None  # a baseline, for a model to be promoted
     short_name: str | None = None  # what follows a baseline's name, if not `name`
     questions: str = ""  # a digest of its own questions, if they are not the held-out ones
+    training_noise: float = 0.02  # of a score; two trainings of one recipe differ by about this
 
     @property
     def sign(self) -> int:
@@ -87,7 +87,7 @@ class Score:
     def clear_lead(self, other: "Score") -> int:
         """1 or -1 if it is better or worse beyond the noise of questions and training, or 0."""
         low, high = self.lead_over(other)
-        margin = TRAINING_NOISE * abs(other.value)
+        margin = self.metric.training_noise * abs(other.value)
         return 1 if low > margin else -1 if high < -margin else 0
 
     def compared_with(self, other: "Score") -> str:

@@ -7,6 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from pipelines.messages import explanation
+from pipelines.project.search_settings import SEARCHED
+from pipelines.search.stage import SearchStage
 from pipelines.stages.base import Context, Stage
 from pipelines.stages.champion import ChampionStage
 from pipelines.stages.corpus import CorpusStage, TokensStage, VocabularyStage
@@ -44,8 +46,27 @@ class CorpusRun:
         variants = self.variants.values()
         self.champion = ChampionStage(context, [v.evaluation for v in variants])
         self.report = ReportStage(context, self.champion, [v.recalibration for v in variants])
-        self.stages: list[Stage] = [self.corpus, self.tokens, self.vocabulary]
+        self.search = self._search()
+        self.stages: list[Stage] = [
+            self.corpus,
+            *filter(None, [self.search]),
+            self.tokens,
+            self.vocabulary,
+        ]
         self.stages += [*(s for v in variants for s in v.stages), self.champion, self.report]
+
+    def _search(self) -> SearchStage | None:
+        """It comes before the first stages whose settings it chooses."""
+        if not (settings := self.spec.options.search) or SEARCHED not in self.variants:
+            return None
+        search, model = (
+            SearchStage(self.context, self.corpus, settings),
+            self.variants[SEARCHED].model,
+        )
+        own: list[Stage] = [*model.tables] or [model]
+        for stage in [self.tokens] if self.spec.searched_corpus_settings else own:
+            stage.parents = [*stage.parents, search]
+        return search
 
     def build(self, wanted: Iterable[Stage]) -> Generator[Stage, None, None]:
         """Builds these stages and all before them, and yields each as it succeeds or fails.
@@ -68,7 +89,12 @@ class CorpusRun:
                         stage.error = error
                     yield stage
 
-        yield from attempt([self.corpus, self.tokens, self.vocabulary])
+        yield from attempt([self.corpus, *filter(None, [self.search])])
+        if self.search and self.search.done:
+            self.context.spec = self.spec = self.search.winning_spec
+            for stage in self.stages[2:]:
+                stage.adopt(self.spec)
+        yield from attempt([self.tokens, self.vocabulary])
         untrained = [v.model for v in self.variants.values() if v.model in needed]
         untrained = list(filter(_needs_training, untrained)) if self.vocabulary.done else []
         sharing = share_machine([model.plan() for model in untrained])

@@ -4,7 +4,7 @@ import difflib
 import importlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -16,7 +16,6 @@ _GENSIM = {
     **dict.fromkeys(["vector_size", "size"], "dim"),
     **dict.fromkeys(["sg", "cbow_mean"], "architecture"),
     **dict.fromkeys(["alpha", "min_alpha"], "learning_rate"),
-    **dict.fromkeys(["min_n", "max_n"], "subwords"),
     "hs": "objective",
     "iter": "epochs",
     "negative": "negatives",
@@ -97,6 +96,7 @@ class Training(Settings):
     """One variant: the settings that every model family has."""
 
     architecture: str = Field(description="Chooses the model family.")
+    preset: str | None = Field(default=None, description="A recipe to start from: quality.")
     dim: int = Field(default=100, ge=1, le=65_536, description="The length of a vector.")
     epochs: int | None = Field(
         default=None, ge=1, le=100_000, description="Passes over the corpus."
@@ -107,6 +107,13 @@ class Training(Settings):
     )
     threads: int | None = Field(default=None, ge=1, le=1024, description="Threads of each worker.")
     device: Device = Field(default="auto", description="auto, cpu, cuda[:N] or mps.")
+
+    # What `w2v search` tries, written as a user would write it. Each follows those that it needs.
+    search_space: ClassVar[dict[str, Any]] = {
+        "dim": [50, 100, 200],
+        "epochs": {"times": [0.5, 2]},
+        "learning_rate": {"times": [0.3, 3]},
+    }
 
     @property
     def public(self) -> Self:

@@ -103,3 +103,14 @@ def pmi(axes: Any, agreement: PmiAgreement) -> None:
 def head_probabilities(axes: Any, probabilities: Array) -> None:
     axes.bar(np.arange(1, len(probabilities) + 1), np.sort(probabilities))
     axes.set(ylim=(0, 1), xlabel="relation", ylabel="share of heads replaced", title="Corruption")
+
+
+@_plot
+def search(
+    axes: Any, trials: list[tuple[float, float, bool]], best: list[tuple[float, float]]
+) -> None:
+    minutes, scores, pruned = map(np.array, zip(*trials, strict=True))
+    axes.step(*zip(*best, (minutes.max(), best[-1][1]), strict=True), where="post", color="grey")
+    axes.scatter(minutes[~pruned], scores[~pruned], label="finished")
+    axes.scatter(minutes[pruned], scores[pruned], marker="x", label="pruned")
+    axes.set(xlabel="minutes", ylabel="score", title="Quality against time")

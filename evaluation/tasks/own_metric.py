@@ -23,6 +23,10 @@ class OwnMetric:
     function: Callable[[Model], Any]
     version: str  # of its code
 
+    @property
+    def name(self) -> str:
+        return score_name(self.reference)
+
     def score(self, model: Model) -> dict[str, Score]:
         """Higher is better. NaN marks an example that the model cannot answer."""
         try:
@@ -40,5 +44,5 @@ class OwnMetric:
                 "Return a number, or a list with a number for each example."
             )
         description = (self.function.__doc__ or "Your own metric.").strip().splitlines()[0]
-        metric = Metric(score_name(self.reference), description, questions=self.version)
+        metric = Metric(self.name, description, questions=self.version)
         return by_name([Score(values.astype(np.float64), metric)])

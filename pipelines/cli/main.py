@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (
     projects.run,
+    projects.search,
     projects.ui,
     projects.init,
     projects.compare,

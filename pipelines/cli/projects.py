@@ -13,6 +13,7 @@ from pipelines.cli.output import complain, print_json, print_leaderboard, remark
 from w2v.errors import UserError
 
 if TYPE_CHECKING:
+    from pipelines.project.spec import CorpusSpec
     from pipelines.workspace.folder import Workspace
 
 Target = Annotated[
@@ -21,6 +22,10 @@ Target = Annotated[
         help="A project file, or a file, folder, glob or URL. Default: ./w2v.yaml, or the sample."
     ),
 ]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any corpus or variant setting.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print only a list of results.")]
 
 
 def _workspace() -> "Workspace":
@@ -44,46 +49,71 @@ def _noting_interruption() -> Iterator[None]:
 
 def run(
     target: Target = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Any corpus or variant setting."),
-    ] = None,
+    assignments: Assignments = None,
     variant: Annotated[list[str] | None, Option(help="Train only this variant or sweep.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print only a list of results.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train, evaluate and compare. What is cached is not done again."""
-    from pipelines.cli import summary
-    from pipelines.project.file import default_target, load_project, parse_overrides, remember
+    from pipelines.project.file import default_target, load_project, parse_overrides
     from pipelines.project.selection import for_cluster, with_variants
     from w2v.training.distributed.workers import cluster_size
 
     if cluster_size() > 1:
         from w2v.training.distributed.cluster import joined
     with _noting_interruption(), joined() if cluster_size() > 1 else nullcontext(True) as leads:
-        if not leads:
-            return
-        workspace, target = _workspace(), target or default_target()
-        corpora = load_project(target, workspace, parse_overrides(assignments or []))
-        corpora = for_cluster(with_variants(corpora, variant or []), cluster_size())
-        from pipelines.defs.execute import execute  # after the checks, since it takes seconds
+        if leads:
+            workspace, target = _workspace(), target or default_target()
+            corpora = load_project(target, workspace, parse_overrides(assignments or []))
+            corpora = for_cluster(with_variants(corpora, variant or []), cluster_size())
+            failed = _execute(workspace, target, corpora, as_json)
+    if leads and failed:
+        raise typer.Exit(1)
 
-        records, failed = [], False
-        for outcome in execute(workspace, corpora):
-            if outcome.run:
-                remember(target, workspace)
-                if as_json:
-                    records += summary.records(outcome.run)
-                else:
-                    summary.show(outcome.run)
-            for warning in outcome.warnings:
-                complain(warning, "Warning")
-            for failure in outcome.failures:
-                failed = True
-                complain(failure)
+
+def search(
+    target: Target = None,
+    minutes: Annotated[
+        float | None, Option(help="The whole budget. Default: the project's, or 10.")
+    ] = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best settings within a time budget. The champion stays as it is."""
+    from pipelines.project.file import default_target, load_project, parse_overrides
+    from pipelines.project.selection import for_search
+
+    with _noting_interruption():
+        workspace, target = _workspace(), target or default_target()
+        overrides = {"search": dict[str, float]()} | parse_overrides(assignments or [])
+        corpora = for_search(load_project(target, workspace, overrides), minutes)
+        if _execute(workspace, target, corpora, as_json):
+            raise typer.Exit(1)
+
+
+def _execute(
+    workspace: "Workspace", target: str, corpora: list["CorpusSpec"], as_json: bool
+) -> bool:
+    """Prints the results, and returns whether anything failed."""
+    from pipelines.cli import summary
+    from pipelines.defs.execute import execute  # after the checks, since it takes seconds
+    from pipelines.project.file import remember
+
+    records, failed = [], False
+    for outcome in execute(workspace, corpora):
+        if outcome.run:
+            remember(target, workspace)
+            if as_json:
+                records += summary.records(outcome.run)
+            else:
+                summary.show(outcome.run)
+        for warning in outcome.warnings:
+            complain(warning, "Warning")
+        for failure in outcome.failures:
+            failed = True
+            complain(failure)
     if records:
         print_json(records)
-    if failed:
-        raise typer.Exit(1)
+    return failed
 
 
 def ui(

@@ -4,37 +4,109 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipelines.cli.output import print_leaderboard, say
+from pipelines.cli.output import print_leaderboard, print_table, say
 from pipelines.project.sample import SHOWCASE
+from pipelines.project.search_settings import SEARCHED
+from w2v.io.addresses import redact
 
 if TYPE_CHECKING:
     from pipelines.run import CorpusRun
+    from pipelines.search.stage import SearchStage
+    from pipelines.stages.model import ModelStage
 
 SHOWN_SETTINGS = ("epochs", "subsample", "window", "learning_rate", "engine", "device")
+SHOWN_TRIALS = 5
 
 
 def records(run: "CorpusRun") -> list[dict[str, Any]]:
-    return [
+    variants = [
         {
             "corpus": run.spec.name,
             "variant": name,
             "model": str(model.folder),
             "run_id": model.run_id,
-            "cached": not model.built,
+            "cached": not _is_new(run, model),
+            "settings": model.summary["settings"],
             "metrics": model.metrics | evaluation.numbers | recalibration.numbers,
         }
         for name, (model, evaluation, recalibration) in run.variants.items()
         if evaluation.done and recalibration.done
     ]
+    return variants + (_runners_up(run.search) if run.search and run.search.done else [])
+
+
+def _is_new(run: "CorpusRun", model: "ModelStage") -> bool:
+    return model.built or bool(run.search and run.search.built and model.variant == SEARCHED)
+
+
+def _runners_up(search: "SearchStage") -> list[dict[str, Any]]:
+    from pipelines.workspace.cache import Entry
+
+    kept = [
+        (t, Entry(search.context.workspace, t.model)) for t in search.findings.trials[1:] if t.model
+    ]
+    return [
+        {
+            "corpus": search.spec.name,
+            "variant": trial.variant,
+            "model": str(entry.folder),
+            "run_id": trial.run_id,
+            "cached": not search.built,
+            "settings": entry.manifest["summary"]["settings"],
+            "metrics": {"training_seconds": trial.seconds, search.findings.metric: trial.score}
+            | trial.test,
+        }
+        for trial, entry in kept
+        if entry.manifest
+    ]
+
+
+def _show_search(search: "SearchStage") -> None:
+    from evaluation.leaderboard import format_number
+
+    findings = search.findings
+    trials, pruned = findings.trials, sum(trial.pruned for trial in findings.trials)
+    earlier = "" if search.built else ", from an earlier run"
+    say(
+        f"\n{search.spec.name}: a search of {len(trials)} trials, {pruned} of them pruned{earlier}",
+        "bold",
+    )
+    shown = [trial for trial in trials if not trial.pruned][:SHOWN_TRIALS]
+    test = findings.metric.removeprefix("validation_")
+    rows = [["kept as", *(trial.variant for trial in shown)]]
+    rows.append([findings.metric, *(f"{trial.score:.4g}" for trial in shown)])
+    if test != findings.metric:
+        rows.append(
+            [test, *(f"{trial.test[test]:.4g}" if test in trial.test else "" for trial in shown)]
+        )
+    rows.append(["seconds", *(f"{trial.seconds:.1f}" for trial in shown)])
+    for name in dict.fromkeys(name for trial in shown for name in trial.values):
+        rows.append([name, *(redact(str(trial.values.get(name, ""))) for trial in shown)])
+    print_table(["", *(f"trial {trial.number}" for trial in shown)], rows)
+    steps = (f"{format_number(t.score)} after {t.minute:.1f}" for t in findings.progress)
+    say(f"\nThe best so far: {', '.join(steps)} minutes.")
+    if shares := [
+        f"{name} {share:.0%}" for name, share in findings.importances.items() if share >= 0.05
+    ]:
+        say(f"What mattered most, as a rough guide: {', '.join(shares)}.")
+    else:
+        say("There were too few trials to tell which settings matter.")
+    say("\nThe winner, to paste into a project file", "bold")
+    say(findings.as_yaml(search.spec.name).rstrip())
 
 
 def show(run: "CorpusRun") -> None:
     from pipelines.promotion.references import current_champion
     from w2v.io.tables import describe
 
+    if run.search and run.search.done:
+        _show_search(run.search)
     board, verdict, best = run.champion.board, run.champion.verdict, run.champion.best.model
     model, finished = best.load(), [v.model for v in run.variants.values() if v.model.done]
-    trained, failed = sum(each.built for each in finished), len(run.variants) - len(finished)
+    trained, failed = (
+        sum(_is_new(run, each) for each in finished),
+        len(run.variants) - len(finished),
+    )
     work = f"{trained} trained, {len(finished) - trained} cached"
     work += f", {failed} failed" if failed else ""
     size = f"{len(model.words):,} vectors (min_count {run.vocabulary.min_count})"

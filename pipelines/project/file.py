@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pipelines.project import sample
-from pipelines.project.spec import CorpusSpec, anchored, check_distinct, corpus_spec
+from pipelines.project.spec import CorpusSpec, anchored, check_distinct, corpus_spec, merged
 from pipelines.project.yaml_text import MOST_BYTES, parse_yaml
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results
@@ -32,8 +32,9 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
             raise UserError(f"--set {assignment} has no value. Write it as --set KEY=VALUE.")
         structured = text.startswith(("[", "{")) and key != "token_pattern"
         value = parse_yaml(text, f"--set {key}") if structured else None if text == "null" else text
-        outer, dot, inner = key.strip().partition(".")
-        overrides[outer] = {**overrides.get(outer, {}), inner: value} if dot else value
+        for name in reversed(key.strip().split(".")):
+            value = {name: value}
+        overrides = merged(overrides, cast(dict[str, Any], value))
     return anchored(overrides, Path.cwd())
 
 

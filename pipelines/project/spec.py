@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator
 
 from evaluation.tasks.datasets import is_named
+from pipelines.project.search_settings import SEARCHED, Search
 from w2v.data.kind import CorpusSettings, Kind, corpus_setting_names, parse_corpus
 from w2v.errors import UserError
 from w2v.io.addresses import is_remote, redact
@@ -43,6 +44,7 @@ class Options(Settings):
     schedule: str | None = Field(default=None, description="When to retrain, as a cron expression.")
     timezone: str = Field(default="UTC", description="The schedule's, such as Europe/Paris.")
     keep: int = Field(default=10, ge=1, description="Scheduled runs whose models are kept.")
+    search: Search | None = Field(default=None, description="Adds the best variant that it finds.")
 
     @field_validator("source", "benchmarks", "variants", "deps", mode="before")
     @classmethod
@@ -56,6 +58,7 @@ class Variant:
     settings: Training
     sweep: str | None = None
     label: str = ""  # short, for where the settings are shown beside it
+    values: dict[str, Any] = field(default_factory=dict, compare=False)  # as they were written
 
     @property
     def tables(self) -> dict[str, str]:
@@ -84,12 +87,32 @@ class CorpusSpec:
         for name, changes in values.items():
             if name not in variants:
                 raise UserError(unknown_name("variant", name, variants))
-            settings = variants[name].settings
-            merged = settings.model_dump(exclude_unset=True) | anchored(changes, self.folder)
-            changed = parse_variant(merged, self.kind, f"Variant `{name}`")
-            variants[name] = replace(variants[name], settings=changed)
+            own = variants[name].values | anchored(changes, self.folder)
+            changed = parse_variant(own, self.kind, f"Variant `{name}`")
+            variants[name] = replace(variants[name], settings=changed, values=own)
         experiment = self.experiment or variants != self.variants
         return replace(self, variants=variants, experiment=experiment)
+
+    @property
+    def searched(self) -> Variant:
+        return self.variants[SEARCHED]
+
+    @property
+    def searched_corpus_settings(self) -> list[str]:
+        space = self.options.search.space if self.options.search else {}
+        return [name for name in self.settings.searchable if name in space]
+
+    def with_recipe(self, corpus: Mapping[str, Any], variant: Mapping[str, Any]) -> Self:
+        """With these for the searched corpus settings, and these for the searched variant."""
+        kept = self.settings.model_dump(
+            exclude_unset=True, exclude={*self.searched_corpus_settings}
+        )
+        searched = Variant(SEARCHED, parse_variant(variant, self.kind), values=dict(variant))
+        return replace(
+            self,
+            settings=self.settings.parse(kept | dict(corpus)),
+            variants=self.variants | {SEARCHED: searched},
+        )
 
 
 def identifier(name: str) -> str:
@@ -136,6 +159,15 @@ def anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return with_paths(values, anchor)
 
 
+def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings within both are merged too."""
+    result = dict(values)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(values.get(key), dict)
+        result[key] = merged(values[key], value) if nested else value
+    return result
+
+
 def check_distinct(kind: str, names: list[str]) -> None:
     taken: dict[str, str] = {}
     for name in names:
@@ -170,9 +202,23 @@ def _grid(name: str, values: dict[str, Any], kind: Kind) -> list[Variant]:
         labels = {key: _label(value, axes[key]) for key, value in chosen.items()}
         full = ",".join(f"{key}={label}" for key, label in labels.items())
         settings = parse_variant(values | chosen, kind, f"Variant `{name}`")
-        swept = Variant(f"{name}-{full}", settings, name, f"{name} {', '.join(labels.values())}")
-        variants.append(swept if axes else Variant(name, settings))
+        variant = Variant(name, settings, values=values | chosen)
+        label = f"{name} {', '.join(labels.values())}"
+        variants.append(
+            replace(variant, name=f"{name}-{full}", sweep=name, label=label) if axes else variant
+        )
     return variants
+
+
+def _check_space(search: Search, settings: CorpusSettings, where: str) -> None:
+    known = dict.fromkeys([*variant_setting_names(), *settings.searchable])
+    for name in search.space.keys() - known:
+        if name in corpus_setting_names():
+            raise UserError(
+                f"{where}: trials with another `{name}` could not be compared. Of this corpus's "
+                f"settings, a search can try: {', '.join(settings.searchable) or 'none'}."
+            )
+        raise UserError(f"{where}: {unknown_name('setting', name, known)}")
 
 
 def corpus_spec(
@@ -184,20 +230,25 @@ def corpus_spec(
 ) -> CorpusSpec:
     """Variant settings under a corpus are its variants' defaults. `overrides` beat everything."""
     _require_plain("corpus", name)
-    values = anchored(values, folder)
-    for key, value in overrides.items():
-        nested = isinstance(value, dict) and isinstance(values.get(key), dict)
-        values[key] = values[key] | value if nested else value
+    values = merged(anchored(values, folder), overrides)
     where, groups = f"Corpus `{name}`", (corpus_setting_names(), variant_setting_names())
     own, preparation, shared = split_settings(values, Options.model_fields, *groups)
     options, (kind, settings) = Options.parse(own, where), parse_corpus(preparation, where)
     forced = {key: value for key, value in overrides.items() if key in shared}
     expanded = []
-    for chosen in options.variants or variants or [DEFAULT_VARIANT]:
+    for chosen in options.variants or variants or [DEFAULT_VARIANT] * (not options.search):
         if chosen not in variants and chosen != DEFAULT_VARIANT:
             raise UserError(f"{where}: {unknown_name('variant', chosen, variants)}")
         own = shared | anchored(variants.get(chosen, {}), folder) | forced
         expanded += _grid(chosen, own, kind)
+    if options.search:
+        _check_space(options.search, settings, where)
+        if SEARCHED in variants or any(isinstance(value, list) for value in shared.values()):
+            raise UserError(
+                f"{where} has a `search`, so no variant may be called `{SEARCHED}`, and a list of "
+                "values belongs under a variant or in the search's `space`."
+            )
+        expanded += _grid(SEARCHED, shared, kind)
     by_name = {variant.name: variant for variant in expanded}
     check_distinct("variant", list(by_name))
     return CorpusSpec(name, options, kind, settings, by_name, folder, experiment=bool(overrides))

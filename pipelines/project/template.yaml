@@ -9,6 +9,7 @@ corpora:
     # phrases: true                  # join collocations, as in new_york
     # benchmarks: [men, my-pairs.csv]
     # metric: my_checks:score        # your own function ranks variants and guards the champion
+    # search: {minutes: 10}          # adds the best variant that it finds in that time
     # schedule: "0 3 * * *"          # retrain while `w2v ui` runs, if anything changed
     # timezone: Europe/Paris
 
@@ -17,5 +18,6 @@ corpora:
 variants:
   sgns: {architecture: skipgram}
   cbow: {architecture: cbow}
+  # best: {preset: quality}               # better vectors, in four times as long
   # subwords: {subwords: true}            # vectors for unseen and misspelt words
   # noise: {noise_exponent: [0, 0.5, 1]}  # a list is a sweep

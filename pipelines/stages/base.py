@@ -1,6 +1,7 @@
 """A stage is the work of one asset. Nothing is built except by `build`."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from pipelines.workspace.folder import Workspace
 from pipelines.workspace.pins import Pin
 from w2v.io.checksums import digest
 
-VERSION = 5  # raise it when a stage would now give another result for the same inputs
+VERSION = 6  # raise it when a stage would now give another result for the same inputs
 
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
@@ -45,6 +46,7 @@ class Context:
     dagster_run: str = ""
     scheduled: bool = False
     stopping: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.monotonic)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -70,6 +72,7 @@ class Stage(ABC):
     name: str
     check: ClassVar[tuple[str, str] | None] = None  # the name and description of its asset check
     needs_all_parents: ClassVar[bool] = True
+    in_later_keys: ClassVar[bool] = True  # if not, all that it passes on is in their settings
 
     def __init__(self, context: Context, parents: Sequence["Stage"], variant: str = "") -> None:
         self.context, self.spec, self.parents, self.variant = (
@@ -114,13 +117,18 @@ class Stage(ABC):
     @cached_property
     def key(self) -> str:
         """A hash of all that goes into it."""
-        parents = [parent.key for parent in self.parents if parent.done or self.needs_all_parents]
+        counted = (parent for parent in self.parents if parent.in_later_keys)
+        parents = [parent.key for parent in counted if parent.done or self.needs_all_parents]
         files = self.context.inputs.version(self.files)
         return digest([VERSION, self.name, self.resolved, files, parents])
 
     @property
     def data_version(self) -> str:
         return self.key
+
+    def adopt(self, spec: CorpusSpec) -> None:
+        """Takes the settings that a search has found. Its code version stays as Dagster has it."""
+        self.code_version, self.spec = self.code_version, spec
 
     @property
     def can_start(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipelines.project.inputs import Named
-from pipelines.project.spec import Variant, named_files, without_paths
+from pipelines.project.spec import CorpusSpec, Variant, named_files, without_paths
 from pipelines.stages.base import CachedStage, Context, Link, Stage, draw
 from pipelines.stages.corpus import VocabularyStage
 from pipelines.tracking import runs as tags
@@ -29,6 +29,7 @@ from w2v.models.base import Model
 from w2v.models.families import make_plan
 from w2v.models.fitting import fit
 from w2v.models.loading import load, read_model
+from w2v.training.progress import Watcher
 
 CHOSEN_LATE = {"engine", "device", "batch_size", "learning_rate", "warm_start", "threads"}
 
@@ -43,6 +44,10 @@ class VariantStage(CachedStage):
     ) -> None:
         super().__init__(context, parents, variant.name)
         self.words, self.settings = words, variant.settings
+
+    def adopt(self, spec: CorpusSpec) -> None:
+        super().adopt(spec)
+        self.settings = spec.variants[self.variant].settings
 
     def plan(self) -> Plan:
         """Made anew each time: its tables are large, and a sweep has many."""
@@ -94,6 +99,7 @@ class ModelStage(VariantStage):
         self.before_training: Callable[[], object] = lambda: None
         self.run_id = ""
         self.progress = LiveProgress(variant.name, context.stopping, context.store)
+        self.watch: Watcher = self.progress
 
     def load(self) -> Model:
         return read_model(self.folder)
@@ -109,7 +115,7 @@ class ModelStage(VariantStage):
             model.write(folder)
 
         model = fit(
-            self.words.corpus, plan, self.entry.checkpoints, self.variant, store, self.progress
+            self.words.corpus, plan, self.entry.checkpoints, self.variant, store, self.watch
         )
         draw(folder, "losses", model.epochs)
         seconds = sum(epoch["seconds"] for epoch in model.epochs)

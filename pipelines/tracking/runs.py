@@ -28,6 +28,7 @@ REMOVED = "w2v.model_removed"
 RETIRED = "w2v.artifacts_removed"
 VERDICT = "w2v.champion"  # what was once decided on it. Only the registry says who the champion is.
 ERROR = "w2v.error"
+PARENT, OUTCOME = "mlflow.parentRunId", "w2v.outcome"  # of a search's trial
 _LABEL = "w2v.label"  # a digest, which can stand in a query
 
 
@@ -69,13 +70,13 @@ class Runs:
         return next((run.info.run_id for run in runs if REMOVED not in run.data.tags), None)
 
     @contextmanager
-    def started(self, label: str, tags: dict[str, str]) -> Iterator[str]:
+    def started(self, label: str, tags: dict[str, str], numbered: bool = True) -> Iterator[str]:
         """A variant's later runs are numbered, so that no two have the same name."""
         same = f"tags.`{_LABEL}` = '{digest(label)}'"
         earlier = self.client.search_runs([self.experiment], same, max_results=1)
         number = 1 + sum(int(run.data.tags[NUMBER]) for run in earlier)
         own = {WORKSPACE: self.store.workspace.identity, _LABEL: digest(label), NUMBER: str(number)}
-        name = f"{label} #{number}" if earlier else label
+        name = f"{label} #{number}" if earlier and numbered else label
         run_id = self.client.create_run(self.experiment, run_name=name, tags=tags | own).info.run_id
         try:
             with explained():

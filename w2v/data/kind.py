@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,7 +20,7 @@ from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
 from w2v.io.checksums import digest
 from w2v.io.files import write_json
-from w2v.settings import Settings, Training, own_values
+from w2v.settings import Settings, own_values
 
 if TYPE_CHECKING:
     from w2v.io.source_file import SourceFile  # fsspec is slow to import
@@ -45,6 +45,8 @@ class CorpusSettings(Settings):
         default=None, ge=0, le=0.5, description="The share kept for validation and test."
     )
 
+    searchable: ClassVar[tuple[str, ...]] = ()  # these leave the held-out examples as they are
+
     @property
     def preparation(self) -> dict[str, Any]:
         """Those that `Kind.prepare` depends on."""
@@ -63,6 +65,8 @@ class CorpusSettings(Settings):
 
 class SequenceSettings(CorpusSettings):
     min_count: int | None = Field(default=None, ge=1, description="Rarer words are left out.")
+
+    searchable: ClassVar[tuple[str, ...]] = ("min_count",)
 
     @property
     def preparation(self) -> dict[str, Any]:
@@ -102,6 +106,7 @@ class Kind(ABC):
     recommends = False  # an answer ranks the tokens that its context does not have yet
     refits = False  # the newest examples are held out, so a champion is trained again on all
     recency = 1.0  # in a context, each token counts this much of the next
+    presets: tuple[str, ...] = ()  # the recipes that `variant` and `tuned` know
 
     @abstractmethod
     def read(self, source: Source, settings: Any, folder: Path) -> Prepared:
@@ -164,7 +169,7 @@ class Kind(ABC):
         """A variant's values, with an architecture if they name none."""
         return {"architecture": self.architecture, **values}
 
-    def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
+    def tuned(self, settings: Any, vocabulary: Vocabulary) -> dict[str, Any]:
         """The defaults of this kind, in place of a family's own."""
         return {}
 

@@ -38,6 +38,7 @@ def unsupported(engine: str, plan: WindowPlan) -> str | None:
         limits["batch_size"] = settings.batch_size is not None
         limits[f"device: {settings.device}"] = settings.device not in ("auto", "cpu")
     if engine == "triton":
+        limits["position_weights"] = settings.position_weights
         limits[f"negatives: {plan.negatives}"] = plan.negatives > TRITON_MOST_NEGATIVES
     return next((setting for setting, exceeded in limits.items() if exceeded), None)
 

@@ -87,15 +87,22 @@ class WindowPlan(Plan):
 
     @cached_property
     def bags(self) -> Bags | None:
-        return word_bags(self.vocabulary.words) if self.settings.subwords else None
+        words, lengths = self.vocabulary.words, self.settings.ngram_lengths
+        return word_bags(words, lengths) if self.settings.subwords else None
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         words, dim = len(self.vocabulary), self.settings.dim
-        return {
-            "inputs": (words + self.settings.subwords * bucket_count(words), dim),
+        buckets = bucket_count(words, self.settings.ngram_lengths)
+        shapes: dict[str, tuple[int, ...]] = {
+            "inputs": (words + self.settings.subwords * buckets, dim),
             "outputs": (words - (self.objective.outputs == "tree"), dim),
-        } | ({"bias": (words,)} if self.objective.biased else {})
+        }
+        if self.objective.biased:
+            shapes["bias"] = (words,)
+        if self.settings.position_weights:
+            shapes["positions"] = (2 * self.window, dim)  # for each place, from left to right
+        return shapes
 
     @property
     def state_rows(self) -> int:
@@ -124,7 +131,7 @@ class WindowPlan(Plan):
     @property
     def flops_per_window(self) -> float:
         bag = self.bags.sizes @ self.frequencies if self.bags else 1
-        rows = self.pairs_per_window * self.outputs_per_window + (self.window + 1) * bag
+        rows = self.pairs_per_window * self.outputs_per_window + (self.window + 1) + bag
         return float(6 * rows * max(self.settings.dim, 32))
 
     @property

@@ -30,11 +30,16 @@ class WindowTraining(Training):
     )
     margin: float | None = Field(default=None, gt=0, description="The margin of `hinge`.")
     subwords: bool = Field(default=False, description="Add hashed character n-grams.")
+    min_n: int | None = Field(default=None, ge=1, le=20, description="The shortest n-grams.")
+    max_n: int | None = Field(default=None, ge=1, le=20, description="The longest n-grams.")
+    position_weights: bool = Field(
+        default=False, description="CBOW learns how much each place in the window counts."
+    )
     mask_session: bool = Field(
         default=False, description="No item is a negative in its own session."
     )
-    vectors: Literal["input", "sum"] | None = Field(
-        default=None, description="Publish the `input` matrix, or the centred `sum` of both."
+    vectors: Literal["input", "sum", "blend"] | None = Field(
+        default=None, description="Publish the `input` matrix, or a `sum` or `blend` of both."
     )
     warm_start: str | None = Field(
         default=None, description="`champion`, a model or a vectors file."
@@ -66,6 +71,12 @@ class WindowTraining(Training):
             self.refuse(["margin"], chosen)
         if objective.loss not in (Loss.BPR, Loss.HINGE):
             self.refuse(["mask_session"], chosen)
+        if not self.subwords:
+            self.refuse(["min_n", "max_n"], "without `subwords`")
+        if not self.ngram_lengths:
+            raise ValueError("`min_n` is above `max_n`. Swap them.")
+        if self.architecture != "cbow":
+            self.refuse(["position_weights"], "without `architecture: cbow`")
         if objective.outputs != "all":
             self.refuse(["max_hours"], chosen)
         if self.warm_start in (None, "champion"):
@@ -74,8 +85,10 @@ class WindowTraining(Training):
             raise ValueError(
                 "Several `workers` share out the CPU or all cards. Use `device: auto`."
             )
-        if self.vectors == "sum" and not self.outputs_are_word_vectors:
-            raise ValueError("This variant's outputs are not word vectors. Remove `vectors: sum`.")
+        if self.vectors in ("sum", "blend") and not self.outputs_are_word_vectors:
+            raise ValueError(
+                f"This variant's outputs are not word vectors. Remove `vectors: {self.vectors}`."
+            )
         return self
 
     @property
@@ -83,6 +96,12 @@ class WindowTraining(Training):
         return self.changed(
             **{n: redact(v) for n in ("noise", "warm_start") if (v := getattr(self, n))}
         )
+
+    @property
+    def ngram_lengths(self) -> range:
+        """From 3 to 6 as in fastText, unless that is ruled out by the one that is set."""
+        shortest = self.min_n or min(3, self.max_n or 3)
+        return range(shortest, 1 + (self.max_n or max(6, shortest)))
 
     @property
     def outputs_are_word_vectors(self) -> bool:

@@ -35,6 +35,9 @@ def variant_setting_names() -> list[str]:
 
 def parse_variant(values: Mapping[str, Any], kind: Kind, where: str = "") -> Training:
     """The settings of the family that these values choose, for a corpus of this kind."""
+    if (preset := values.get("preset")) and preset not in kind.presets:
+        cure = f"Use: {', '.join(kind.presets)}." if kind.presets else "Remove it."
+        raise UserError(f"There is no `preset: {preset}` for {kind.setting or 'text'}. {cure}")
     values = kind.variant(values)
     family = family_named(values["architecture"])
     chosen = f"`architecture: {values['architecture']}`"

@@ -8,9 +8,7 @@ import numpy as np
 
 from w2v.arrays import Array, row_blocks
 
-LENGTHS = range(3, 7)
-MOST_NGRAMS = 63  # all of those of a 17-letter word; a longer one loses its longest n-grams
-BUCKETS_PER_WORD = 4
+MOST_NGRAMS = 63  # lengths 3 to 6 of a 17-letter word; a longer one loses its longest n-grams
 FEWEST_BUCKETS = 1 << 12
 
 
@@ -35,23 +33,26 @@ class Bags(NamedTuple):
 NO_BAGS = Bags(np.zeros((0, 0), np.int32), np.zeros(0, np.int32))
 
 
-def bucket_count(words: int) -> int:
-    """A power of two, so that it seldom changes as a vocabulary grows."""
-    return max(FEWEST_BUCKETS, 1 << (BUCKETS_PER_WORD * words).bit_length())
+def bucket_count(words: int, lengths: range) -> int:
+    """A word has about one n-gram of each length that no other word has.
+
+    The count is a power of two, so that it seldom changes as a vocabulary grows.
+    """
+    return max(FEWEST_BUCKETS, 1 << (max(2, len(lengths)) * words).bit_length())
 
 
-def ngram_buckets(word: str, buckets: int) -> list[int]:
+def ngram_buckets(word: str, buckets: int, lengths: range) -> list[int]:
     marked = f"<{word}>"
-    ngrams = [marked[at : at + n] for n in LENGTHS for at in range(len(marked) - n + 1)]
+    ngrams = [marked[at : at + n] for n in lengths for at in range(len(marked) - n + 1)]
     return [zlib.crc32(ngram.encode()) % buckets for ngram in ngrams[:MOST_NGRAMS]]
 
 
-def word_bags(words: Sequence[str]) -> Bags:
+def word_bags(words: Sequence[str], lengths: range) -> Bags:
     """The input matrix holds one row a word, followed by one row a bucket."""
-    buckets = bucket_count(len(words))
+    buckets = bucket_count(len(words), lengths)
     rows, sizes = np.zeros((len(words), 1 + MOST_NGRAMS), np.int32), np.ones(len(words), np.int32)
     for index, word in enumerate(words):
-        own = ngram_buckets(word, buckets)
+        own = ngram_buckets(word, buckets, lengths)
         sizes[index] += len(own)
         rows[index, 1 : 1 + len(own)] = own
     rows += len(words)

@@ -15,7 +15,7 @@ from w2v.arrays import Array
 from w2v.engines.base import Plan
 from w2v.io.files import replacing
 
-VERSION = 3  # raise it when a run could no longer go on from an earlier one's checkpoint
+VERSION = 4  # raise it when a run could no longer go on from an earlier one's checkpoint
 SHORTEST_INTERVAL = 2.0  # seconds
 WORK_PER_SAVE = 30  # training runs this many times as long as the last save took
 

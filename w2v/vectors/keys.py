@@ -109,10 +109,10 @@ class Keys:
         """The word's vector, or None if it has none."""
         if (row := self.find(word)) is not None:
             return np.array(self.vectors[row])
-        spelling = self.spelling(word)
-        return (
-            self.unseen_vectors([spelling])[0] if self.has_subwords and spelling.strip() else None
-        )
+        if not (self.has_subwords and (spelling := self.spelling(word)).strip()):
+            return None
+        [vector] = self.unseen_vectors([spelling])
+        return vector if vector.any() else None
 
     def unknown(self, word: Word) -> UnknownWordError:
         def cure() -> str:

@@ -20,12 +20,12 @@ Found = tuple[Array, Array, Array]  # queries, rows and cosines
 _all_cores = threading.Lock()  # the number of BLAS's threads belongs to the whole process
 
 
-def _norms(vectors: Array) -> Array:
+def norms(vectors: Array) -> Array:
     return np.maximum(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)), np.float32(1e-30))
 
 
 def unit_rows(vectors: Array) -> Array:
-    return vectors / _norms(vectors)[..., None]
+    return vectors / norms(vectors)[..., None]
 
 
 class Index:
@@ -33,7 +33,7 @@ class Index:
 
     def __init__(self, vectors: Array, card: str | None = None) -> None:
         self.card, self.vectors = card, placed(vectors, card)
-        self.scales = placed(1 / _norms(vectors), card)
+        self.scales = placed(1 / norms(vectors), card)
 
     def within(self, rows: slice | Array) -> Self:
         """An index of only these rows."""

@@ -13,9 +13,8 @@ from w2v.data.ids import BREAK
 from w2v.data.kind import Kind, Scorer, Source, by_frequency
 from w2v.data.questions import Questions, histories
 from w2v.data.sessions.settings import SessionSettings
-from w2v.data.vocabulary import Lexicon
+from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
-from w2v.settings import Training
 
 LONGEST_CONTEXT = 1000
 
@@ -60,8 +59,9 @@ class Sessions(Kind):
             return {"architecture": "skipgram", **values}
         return {"architecture": self.architecture, "objective": "sampled_softmax", **values}
 
-    def tuned(self, settings: Training, tokens: int) -> dict[str, Any]:
+    def tuned(self, settings: Any, vocabulary: Vocabulary) -> dict[str, Any]:
         """The next item depends on the last few, and popular items are the ones to get right."""
+        tokens = int(vocabulary.counts.sum())
         tuned = {"window": 2, "negatives": 29, "subsample": 0.0}
         tuned["epochs"] = (
             -(-defaults.epochs(tokens) // 2)

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from w2v.data.corpus import Prepared
 from w2v.data.kind import Kind, Source
+from w2v.data.text import recipes
 from w2v.data.text.settings import TextSettings
-from w2v.data.vocabulary import Lexicon
+from w2v.data.vocabulary import Lexicon, Vocabulary
 
 LEAST_CHARACTERS_KEPT = 0.5
 
 
 class Text(Kind):
     Settings = TextSettings
+    presets = ("quality",)
 
     def read(self, source: Source, settings: TextSettings, folder: Path) -> Prepared:
         from w2v.data.text.preparation import prepare_text  # its libraries are slow to import
@@ -25,6 +28,14 @@ class Text(Kind):
         from w2v.data.text.preparation import prepare_more_text
 
         return prepare_more_text(self, source, settings, lexicon, folder)
+
+    def variant(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        preset = recipes.quality_variant(values) if values.get("preset") else {}
+        return super().variant(preset | dict(values))
+
+    def tuned(self, settings: Any, vocabulary: Vocabulary) -> dict[str, Any]:
+        recipe = recipes.quality_defaults if settings.preset else recipes.plain_defaults
+        return recipe(settings, vocabulary)
 
     def check_reading(self, statistics: Mapping[str, float]) -> tuple[bool, str]:
         kept = statistics["characters_kept"]

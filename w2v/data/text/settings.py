@@ -1,6 +1,6 @@
 """The settings of a corpus of text."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,13 @@ class TextSettings(Reading, Cleaning, SequenceSettings):
     phrases: bool = Field(default=False, description="Join collocations, as in `new_york`.")
     phrase_threshold: float = Field(
         default=0.5, gt=0, lt=1, description="A phrase's least normalised PMI."
+    )
+
+    searchable: ClassVar[tuple[str, ...]] = (
+        "min_count",
+        "drop_repeats",
+        "phrases",
+        "phrase_threshold",
     )
 
     @model_validator(mode="after")

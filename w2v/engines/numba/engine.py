@@ -10,9 +10,10 @@ from w2v.data.kind import kind_of
 from w2v.engines.base import Engine
 from w2v.engines.merging import merge_factors
 from w2v.engines.numba.kernel import train_ids
-from w2v.engines.numba.layout import Setup, Tile, new_tile
+from w2v.engines.numba.layout import STRETCH, Setup, Tile, new_tile
 from w2v.engines.numba.rows import REGISTER_FLOATS
 from w2v.engines.plan import WindowPlan
+from w2v.engines.positions import step_positions
 from w2v.sampling.huffman import NO_PATHS
 from w2v.sampling.subwords import NO_BAGS
 
@@ -28,6 +29,7 @@ class NumbaEngine(Engine):
     def __init__(self, plan: WindowPlan, weights: dict[str, Array]) -> None:
         self.weights, self.threads = weights, plan.threads
         self.portion = max(1, int(PORTION_FLOPS / plan.flops_per_window))
+        self._first_rate = plan.learning_rate
         self._unordered = kind_of(plan.vocabulary).unordered
         self._hot = _hot_rows(plan)
         self.setup = _setup(plan, weights, self._hot)
@@ -47,10 +49,16 @@ class NumbaEngine(Engine):
         shared = self.weights["outputs"][self._hot]
         own, before = self.tile.hot[:, : shared.shape[1]], shared.copy()
         own[:] = before
+        positions, steps = np.split(self.tile.positions[:, : shared.shape[1]], 2)
+        positions[:], steps[:] = self.weights.get("positions", 0), 0
         totals = train_ids(self.setup, self.tile, ids, np.empty_like(ids), rates, np.uint64(seed))
         factors = merge_factors(len(ids) * self._hot_rates, self.threads)
         with self._merging, np.errstate(all="ignore"):  # the loop reports divergence
             shared += factors[:, None].astype(np.float32) * (own - before)
+            if self.setup.positions and totals[1]:
+                step_positions(
+                    self.weights["positions"], steps, totals[1], rates[0] / self._first_rate
+                )
         return totals
 
 
@@ -83,6 +91,8 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
     alias = np.stack([_fixed_point(plan.noise.own), plan.noise.alias], 1) if plan.noise else table
     group = _windows_per_tile(plan)
     input_damping, output_damping = plan.damping(group * plan.threads)
+    if plan.bags:
+        input_damping = plan.damping(STRETCH * plan.threads)[0]
     output_damping[hot] = plan.damping(group)[1][hot]  # no other thread touches a copy
     row_bytes = weights["inputs"].strides[0]
     return Setup(
@@ -112,6 +122,7 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
         group=group,
         most_inputs=MOST_INPUTS,
         averages=settings.architecture == "cbow",
+        positions=settings.position_weights,
         masks_target=objective.masks_target,
         masks_line=settings.mask_session,
     )

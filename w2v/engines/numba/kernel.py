@@ -4,11 +4,12 @@ from numpy import float32, int64, uint64
 
 from w2v.arrays import Array
 from w2v.data.ids import BREAK
+from w2v.engines.numba.bags import gather_bags, scatter_steps
 from w2v.engines.numba.compiling import cached, inlined
 from w2v.engines.numba.gradients import fill_steps
 from w2v.engines.numba.lanes import LANES, load, store
-from w2v.engines.numba.layout import DRAWN_AHEAD, Setup, Tile
-from w2v.engines.numba.rows import add_weighted, dots, prefetch, set_weighted
+from w2v.engines.numba.layout import DRAWN_AHEAD, STRETCH, Setup, Tile
+from w2v.engines.numba.rows import add_product, add_weighted, dots, prefetch, set_weighted
 from w2v.engines.numba.windows import (
     mask_words,
     pick_means,
@@ -63,6 +64,37 @@ def _line_end(ids: Array, at: int) -> int:
 
 
 @inlined
+def _read_inputs(setup: Setup, tile: Tile, inputs: int) -> None:
+    width = setup.registers
+    for i in range(inputs):
+        first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
+        members, shares, mean = tile.members[first:], tile.member_shares[first:], tile.means[i]
+        tile.inputs[i] = members[0] if count == 1 and not setup.positions else mean
+        if setup.positions:
+            set_weighted(mean, members, shares, 0, width)
+            for m in range(count):
+                add_product(mean, members[m], tile.member_positions[first + m], shares[m], width)
+        elif count > 1:
+            set_weighted(mean, members, shares, count, width)
+
+
+@inlined
+def _step_inputs(setup: Setup, tile: Tile, inputs: int) -> None:
+    """Each member of a mean gets the mean's whole step, as in word2vec.c and fastText."""
+    width, to_steps = setup.registers, len(tile.positions) // 2 * setup.row_bytes
+    for m in range(tile.first_member[1] if setup.positions else 0):  # one window is sample enough
+        steps = tile.member_positions[m] + to_steps
+        add_product(steps, tile.members[m], tile.deltas[0], tile.member_shares[m], width)
+    for i in range(inputs):
+        for m in range(tile.first_member[i], tile.first_member[i + 1]):
+            row, damping = tile.members[m] + tile.to_steps, tile.member_damping[m:]
+            if setup.positions:
+                add_product(row, tile.member_positions[m], tile.deltas[i], damping[0], width)
+            else:
+                add_weighted(row, tile.deltas[i:], damping, 1, width)
+
+
+@inlined
 def _step(
     setup: Setup, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: float32
 ) -> float:
@@ -73,12 +105,7 @@ def _step(
     a burst of them would stall.
     """
     width, fetched = setup.registers, 0
-    for i in range(inputs):
-        first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
-        tile.inputs[i] = tile.members[first] if count == 1 else tile.means[i]
-        if count > 1:
-            members, shares = tile.members[first:], tile.member_shares[first:]
-            set_weighted(tile.means[i], members, shares, count, width)
+    _read_inputs(setup, tile, inputs)
     for i in range(inputs):
         if fetched < upcoming:
             prefetch(tile.upcoming[fetched], width)
@@ -104,24 +131,29 @@ def _step(
         if len(setup.bias):
             for i in range(inputs):
                 setup.bias[tile.output_rows[j]] += tile.output_steps[i, j]
-    for i in range(inputs):
-        # Each member of a mean gets the mean's whole step, as in word2vec.c and fastText.
-        for m in range(tile.first_member[i], tile.first_member[i + 1]):
-            add_weighted(tile.members[m], tile.deltas[i:], tile.member_damping[m:], 1, width)
+    _step_inputs(setup, tile, inputs)
     return loss
 
 
 @inlined
-def _train_line(
-    setup: Setup, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
+def _train_windows(
+    setup: Setup,
+    tile: Tile,
+    line: Array,
+    start: int,
+    stop: int,
+    whole_line: Array,
+    rate: float32,
+    state: uint64,
 ) -> uint64:
+    """Those that are centred from `start` to before `stop`."""
     # Skip-gram's windows are neighbours, to share inputs. CBOW's have none to share, and lie far
     # apart, so that a word does not meet the same negatives twice.
-    groups = -(-len(line) // setup.group)
+    groups = -(-(stop - start) // setup.group)
     advance, stride = (1, groups) if setup.averages else (setup.group, 1)
-    for first in range(0, groups * advance, advance):
+    for first in range(start, start + groups * advance, advance):
         windows = setup.group
-        while first + (windows - 1) * stride >= len(line):
+        while first + (windows - 1) * stride >= stop:
             windows -= 1
         state, draw = _advance(state)
         radius = 1 + _below(setup.window, draw)
@@ -148,6 +180,28 @@ def _train_line(
                 setup, tile, line, first + advance, stride, next_noise, near == end
             )
             tile.totals[0] += _step(setup, tile, inputs, outputs, upcoming, rate)
+    return state
+
+
+@inlined
+def _train_line(
+    setup: Setup, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
+) -> uint64:
+    staged = len(setup.bag_sizes) > 0
+    length = STRETCH if staged else len(line)
+    for start in range(0, len(line), length):
+        before = min(start, setup.window)
+        words, stop = (
+            line[start - before : start + length + setup.window],
+            min(len(line), start + length),
+        )
+        if staged:
+            gather_bags(setup, tile, words)
+        state = _train_windows(
+            setup, tile, words, before, before + stop - start, whole_line, rate, state
+        )
+        if staged:
+            scatter_steps(setup, tile, words)
     return state
 
 

@@ -9,6 +9,7 @@ from w2v.engines.numba.lanes import LANES
 from w2v.engines.numba.rows import REGISTER_FLOATS
 
 DRAWN_AHEAD = 256  # tiles whose negatives are drawn in one go, so that table misses overlap
+STRETCH = 96  # windows for which subwords' bags are gathered at once
 
 
 class Setup(NamedTuple):
@@ -40,6 +41,7 @@ class Setup(NamedTuple):
     most_inputs: int  # of a skip-gram tile
     forwards: bool  # a window has only the words before its target
     averages: bool  # CBOW: a window has one input, the mean of its words
+    positions: bool  # each word of that mean is multiplied by its place's weights
     masks_target: bool
     masks_line: bool
 
@@ -56,6 +58,7 @@ class Tile(NamedTuple):
     members: Array  # addresses of the matrix rows that inputs are means of
     member_shares: Array
     member_damping: Array
+    member_positions: Array  # addresses of their rows of `positions`
     means: Array  # [inputs] addresses of scratch rows
     deltas: Array  # likewise
     output_rows: Array  # [outputs]
@@ -73,16 +76,24 @@ class Tile(NamedTuple):
     upcoming: Array  # addresses of the rows that the next tile will want
     hot: Array  # the copy of the hot rows
     hot_outputs: int  # where the output matrix would start if that copy were part of it
-    scratch: Array  # owns the memory of `means` and `deltas`
+    positions: Array  # [2 * places, width]: a copy of the position weights, and then their steps
+    positions_at: int  # its address
+    stage: int  # the address of the means of a stretch's bags
+    to_steps: int  # from a member's row to the one that takes its step; 0 unless it is staged
+    scratch: Array  # owns the memory of `means`, `deltas` and the stage
 
 
 def new_tile(setup: Setup) -> Tile:
     inputs = max(setup.most_inputs, setup.group)
-    members = (2 * setup.window * setup.group + inputs) * max(1, setup.bag_rows.shape[1])
+    members = max(2 * setup.window * setup.group, inputs, setup.bag_rows.shape[1])
+    staged = STRETCH + 2 * setup.window if len(setup.bag_sizes) else 0
+    places = 2 * setup.window if setup.positions else 0
     used = max(setup.group + setup.negatives, setup.path_nodes.shape[1])
     outputs = -(-used // LANES) * LANES
-    scratch = aligned_rows(2 * inputs, setup.row_bytes // 4, REGISTER_FLOATS)
-    hot = aligned_rows(setup.hot_rows, setup.row_bytes // 4, REGISTER_FLOATS)
+    scratch, hot, positions = (
+        aligned_rows(rows, setup.row_bytes // 4, REGISTER_FLOATS)
+        for rows in (2 * (inputs + staged), setup.hot_rows, 2 * places)
+    )
     scratch_rows = scratch.ctypes.data + setup.row_bytes * np.arange(2 * inputs)
 
     def floats(*shape: int) -> Array:
@@ -95,6 +106,7 @@ def new_tile(setup: Setup) -> Tile:
         members=np.zeros(members, np.int64),
         member_shares=floats(members),
         member_damping=floats(members),
+        member_positions=np.zeros(members, np.int64),
         means=scratch_rows[:inputs],
         deltas=scratch_rows[inputs:],
         output_rows=np.zeros(outputs, np.int64),
@@ -112,6 +124,10 @@ def new_tile(setup: Setup) -> Tile:
         upcoming=np.zeros(2 * setup.group + used, np.int64),
         hot=hot,
         hot_outputs=hot.ctypes.data - setup.first_hot * setup.row_bytes,
+        positions=positions,
+        positions_at=positions.ctypes.data,
+        stage=scratch.ctypes.data + 2 * inputs * setup.row_bytes,
+        to_steps=staged * setup.row_bytes,
         scratch=scratch,
     )
     tile.damping[:] = tile.member_damping[:] = 1

@@ -30,9 +30,12 @@ def _load(b: ir.IRBuilder, row: ir.Value, at: ir.Value) -> ir.Value:
     return b.load(b.gep(row, [at]), align=4)
 
 
+def _multiply_add(b: ir.IRBuilder, x: ir.Value, y: ir.Value, z: ir.Value) -> ir.Value:
+    return call(b, f"llvm.fmuladd.v{REGISTER_FLOATS}f32", REGISTER, x, y, z)
+
+
 def _accumulate(b: ir.IRBuilder, accumulator: ir.Value, x: ir.Value, y: ir.Value) -> None:
-    name = f"llvm.fmuladd.v{REGISTER_FLOATS}f32"
-    b.store(call(b, name, REGISTER, x, y, b.load(accumulator)), accumulator)
+    b.store(_multiply_add(b, x, y, b.load(accumulator)), accumulator)
 
 
 def _totals(b: ir.IRBuilder, vectors: list[ir.Value]) -> ir.Value:
@@ -107,6 +110,21 @@ def _weighted_sum(onto_target: bool) -> Any:
 
 # (target, rows, factors, count, registers): the sum of factors[i] * rows[i] for i < count.
 set_weighted, add_weighted = _weighted_sum(onto_target=False), _weighted_sum(onto_target=True)
+
+
+@intrinsic
+def add_product(_: Any, target: Any, left: Any, right: Any, factor: Any, registers: Any) -> Any:
+    """target += factor * left * right, element by element."""
+
+    def emit(context: Any, b: ir.IRBuilder, signature: Any, args: Any) -> None:
+        out, x, y = (_row(b, address) for address in args[:3])
+        scale = broadcast(b, args[3], REGISTER_FLOATS)
+        with cgutils.for_range(b, args[4]) as loop:
+            product = b.fmul(_load(b, x, loop.index), _load(b, y, loop.index))
+            total = _multiply_add(b, scale, product, _load(b, out, loop.index))
+            b.store(total, b.gep(out, [loop.index]), align=4)
+
+    return types.void(types.int64, types.int64, types.int64, types.float32, types.intp), emit
 
 
 @intrinsic

@@ -14,23 +14,15 @@ from w2v.engines.numba.rows import prefetch
 
 
 @inlined
-def _add_members(setup: Setup, tile: Tile, at: int, word: int, share: float) -> int:
-    """Lists the rows that stand for a word. Unsigned indices spare a check for negative ones."""
-    if len(setup.bag_sizes) == 0:
-        _add_member(setup, tile, uintp(at), uintp(word), share)
-        return at + 1
-    size = setup.bag_sizes[word]
-    for k in range(size):
-        _add_member(setup, tile, uintp(at + k), uintp(setup.bag_rows[word, k]), share / size)
-    return at + size
-
-
-@inlined
-def _add_member(setup: Setup, tile: Tile, at: uintp, row: uintp, share: float) -> None:
-    tile.members[at] = setup.inputs + intp(row) * setup.row_bytes
-    tile.member_shares[at] = share
-    if setup.damped:
-        tile.member_damping[at] = setup.input_damping[row]
+def _set_member(setup: Setup, tile: Tile, member: int, line: Array, place: int) -> None:
+    """The row that stands for a word. Unsigned indices spare a check for negative ones."""
+    at, word = uintp(member), uintp(line[uintp(place)])
+    if len(setup.bag_sizes):
+        tile.members[at] = tile.stage + place * setup.row_bytes
+    else:
+        tile.members[at] = setup.inputs + intp(word) * setup.row_bytes
+        if setup.damped:
+            tile.member_damping[at] = setup.input_damping[word]
 
 
 @inlined
@@ -44,7 +36,12 @@ def pick_means(
         start, stop = max(0, centre - radius), min(len(line), centre + reach + 1)
         size = stop - start - 1
         for k in range(start, stop - 1):
-            members = _add_members(setup, tile, members, line[uintp(k + (k >= centre))], 1 / size)
+            _set_member(setup, tile, members, line, k + (k >= centre))
+            tile.member_shares[uintp(members)] = 1 / size
+            if setup.positions:
+                offset = (k - centre + setup.window) * setup.row_bytes
+                tile.member_positions[uintp(members)] = tile.positions_at + offset
+            members += 1
         store(tile.pairs[t], 0, above(0.5 * (size > 0), magnitude(lane_numbers() - t)))
         tile.first_member[t + 1] = members
         tile.totals[1] += size > 0
@@ -63,17 +60,17 @@ def pick_words(
     radius: int,
 ) -> int:
     """Skip-gram: `size` words from `start` on. Returns the number of inputs."""
-    inputs = members = 0
+    inputs = 0
     real, pairs = above(windows, lane_numbers()), filled(0.0)
     for near in range(start, start + size):
         if near != first or windows > 1:
-            members = _add_members(setup, tile, members, line[uintp(near)], 1.0)
+            _set_member(setup, tile, inputs, line, near)
             lead = lane_numbers() + (first - near)
             distance = lead if setup.forwards else magnitude(lead)
             paired = real * above(distance, 0.0) * above(radius + 1, distance)
             store(tile.pairs[inputs], 0, paired)
             inputs, pairs = inputs + 1, pairs + paired
-            tile.first_member[inputs] = members
+            tile.first_member[inputs] = inputs
     tile.totals[1] += total(pairs)
     return inputs
 
@@ -99,7 +96,7 @@ def _set_output(setup: Setup, tile: Tile, place: int, word: int) -> None:
 def pick_sampled(
     setup: Setup, tile: Tile, line: Array, first: int, stride: int, noise: Array
 ) -> int:
-    """Returns the number of outputs. Targets past the line's end pair with no input."""
+    """Returns the number of outputs. Targets past the last window pair with no input."""
     for t in range(setup.group):
         _set_output(setup, tile, t, line[min(first + t * stride, len(line) - 1)])
     for n in range(setup.negatives):
@@ -147,7 +144,7 @@ def pick_upcoming(
         target = line[min(first + t * stride, len(line) - 1)]
         entering = line[min(first + t * stride + setup.window, len(line) - 1)]
         tile.upcoming[count] = setup.inputs + entering * setup.row_bytes
-        count += 1
+        count += len(setup.bag_sizes) == 0
         if setup.negatives:
             tile.upcoming[count] = _output_address(setup, tile, target)
             count += 1

@@ -35,3 +35,31 @@ def cbow(inputs: Tensor, in_window: Tensor) -> States:
     means = (members / sizes.clamp(min=1)[..., None]) @ inputs
     pairs = torch.diag_embed((sizes > 0).float())
     return States(means, pairs, lambda gradient: members.mT @ gradient)
+
+
+def positional_cbow(
+    inputs: Tensor, in_window: Tensor, positions: Tensor, learn: Callable[[Tensor], None]
+) -> States:
+    """CBOW with position weights. Going back, it gives minus their gradient to `learn`.
+
+    The words at one place of all the windows lie on one diagonal of `in_window`.
+    """
+    members, window, span = in_window.float(), len(positions) // 2, in_window.shape[1]
+    sizes = members.sum(2)
+    diagonals = [place + (place >= window) for place in range(2 * window)]
+    present = [members.diagonal(at, 1, 2)[..., None] for at in diagonals]
+    shares = 1 / sizes.clamp(min=1)[..., None]
+    means = torch.zeros_like(inputs[:, :span])
+    for at, there, weights in zip(diagonals, present, positions, strict=True):
+        means.addcmul_(inputs[:, at : at + span], there * weights)
+
+    def backward(gradient: Tensor) -> Tensor:
+        of_inputs, steps = torch.zeros_like(inputs), []
+        for at, there, weights in zip(diagonals, present, positions, strict=True):
+            own = gradient * there
+            of_inputs[:, at : at + span].addcmul_(own, weights)
+            steps.append(-(own * shares * inputs[:, at : at + span]).sum((0, 1)))
+        learn(torch.stack(steps))
+        return of_inputs
+
+    return States(means * shares, torch.diag_embed((sizes > 0).float()), backward)

@@ -1,15 +1,17 @@
 """Trains band tiles in plain torch, many at a step. This is the definition that Triton follows."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from w2v.arrays import Array
-from w2v.engines.band import tiles_in_flight
+from w2v.engines.band import SPAN, tiles_in_flight
 from w2v.engines.base import Engine
 from w2v.engines.plan import WindowPlan
+from w2v.engines.positions import step_positions
 from w2v.engines.torch import architectures
 from w2v.engines.torch.feeds import ResidentIds, StreamedIds
 from w2v.engines.torch.memory import ids_fit, portion_tokens
@@ -85,9 +87,14 @@ class TorchEngine(Engine):
         input_lines, target_lines = tiles.lines_of_sides(self.band)
         radii = self.tables.radii.index_select(0, tiles.parts)
         radii *= target_lines[..., None] == input_lines[:, None]
-        if tiles.shrinks is not None:
-            return architectures.cbow(inputs, radii > tiles.shrinks[..., None])
-        return architectures.skipgram(inputs, radii.div_(self.plan.window))
+        if tiles.shrinks is None:
+            return architectures.skipgram(inputs, radii.div_(self.plan.window))
+        in_window = radii > tiles.shrinks[..., None]
+        if (positions := self.weights.get("positions")) is None:
+            return architectures.cbow(inputs, in_window)
+        windows, share = SPAN * tiles.size, rate / self.plan.learning_rate
+        learn = partial(step_positions, positions, windows=windows, share_of_rate=share)
+        return architectures.positional_cbow(inputs, in_window, positions, learn)
 
     def _bags(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """The input rows of all these words' bags, one after the other, and each bag's size."""

@@ -14,6 +14,7 @@ from w2v.engines.base import Engine
 from w2v.engines.choice import choose_engine, engine_class
 from w2v.engines.objectives import OBJECTIVES, Loss
 from w2v.engines.plan import WindowPlan
+from w2v.engines.positions import mean_weights
 from w2v.engines.settings import WindowTraining
 from w2v.errors import UserError
 from w2v.models.base import Model
@@ -43,23 +44,26 @@ class PredictivePlan(WindowPlan):
     def defaults(cls, vocabulary: Vocabulary, settings: WindowTraining) -> dict[str, Any]:
         """A value for every setting that applies to this variant."""
         objective, tokens = OBJECTIVES[settings.objective], int(vocabulary.counts.sum())
-        summable = settings.outputs_are_word_vectors and not settings.subwords
+        # Skip-gram's subwords already know a word's inflection, which its output row would blur.
+        blurs = settings.subwords and settings.architecture == "skipgram"
         chosen: dict[str, Any] = {
             "window": 5,
             "epochs": defaults.epochs(tokens),
             "subsample": defaults.subsample(tokens),
             "learning_rate": objective.learning_rate,
-            "vectors": "sum" if summable else "input",
+            "vectors": "blend" if settings.outputs_are_word_vectors and not blurs else "input",
         }
         if objective.sampled:
             chosen |= {"negatives": 5, "noise": "unigram"}
             if settings.noise in (None, "unigram"):
                 chosen["noise_exponent"] = 0.75
+        if settings.subwords:
+            chosen |= {"min_n": settings.ngram_lengths[0], "max_n": settings.ngram_lengths[-1]}
         if objective.loss == Loss.HINGE:
             chosen["margin"] = 1.0
         if objective.outputs == "all":
             chosen["max_hours"] = 12.0
-        tuned = kind_of(vocabulary).tuned(settings, tokens)
+        tuned = kind_of(vocabulary).tuned(settings, vocabulary)
         return {name: tuned.get(name, value) for name, value in chosen.items()}
 
     @property
@@ -89,6 +93,8 @@ class PredictivePlan(WindowPlan):
                 weights[name][block] = (2 * uniform - 1) * limit
         if "bias" in weights:
             weights["bias"][:] = np.log(self.frequencies)
+        if "positions" in weights:
+            weights["positions"][:] = 1
         if self.settings.warm_start:
             self.start_from(weights, load(self.settings.warm_start))
         return weights
@@ -114,6 +120,8 @@ class PredictivePlan(WindowPlan):
                 "Raise `subsample`, or set it to 0."
             )
         stored = dict(weights)
+        if "positions" in stored:  # a model that kept them could not be rotated
+            stored["outputs"] *= mean_weights(stored.pop("positions"), self.forwards)
         if self.bags:
             stored["ngrams"] = weights["inputs"][len(self.vocabulary) :]
             stored["inputs"] = self.bags.means(weights["inputs"])

@@ -30,7 +30,7 @@ from w2v.settings import split_settings
 FREE_EPOCHS = 5  # nothing pulls an old row back, so more epochs must not take it further
 CHANGEABLE = ("epochs", "learning_rate", "seed", "threads", "device", "engine")
 _AFRESH = {"threads": None, "device": "auto", "engine": "auto", "batch_size": None, "workers": 1}
-_AFRESH |= {"warm_start": None, "warm_start_unrelated": False}
+_AFRESH |= {"warm_start": None, "warm_start_unrelated": False, "position_weights": False}
 
 
 def updated(
@@ -55,7 +55,7 @@ def updated(
         vocabulary = _merged(model.vocabulary, prepared, kind.min_count(prepared, reading))
         ids = encoded(prepared.part("train"), vocabulary)
         corpus = Corpus.write(Path(scratch, "corpus"), prepared, vocabulary, ids)
-        plan = plan_class(vocabulary, training)
+        plan = plan_class.of(vocabulary, training)
         plan.earlier, plan.new_counts = model, prepared.counts_of(vocabulary.words)
         if not plan.examples:
             raise UserError("No word of the new data is known or common. Lower `min_count`.")

@@ -21,9 +21,11 @@ def warm_start(weights: dict[str, Array], plan: WindowPlan, earlier: Model) -> N
     if len(new) == 0:
         raise UserError("The `warm_start` vectors share no word with this corpus. Remove it.")
     old, inputs, words = found[new], weights["inputs"], len(plan.vocabulary)
+    before, now = earlier.settings, plan.settings
     if plan.bags:
         ngrams = earlier.weights.get("ngrams")
-        if ngrams is not None and (len(inputs) - words) % len(ngrams) == 0:
+        alike = isinstance(before, WindowTraining) and before.ngram_lengths == now.ngram_lengths
+        if ngrams is not None and alike and (len(inputs) - words) % len(ngrams) == 0:
             # Among twice as many buckets, an n-gram is in its old one or that many further on.
             inputs[words:] = np.tile(ngrams, ((len(inputs) - words) // len(ngrams), 1))
         # A word's own row makes up the difference between its n-grams and its old vector.
@@ -32,7 +34,6 @@ def warm_start(weights: dict[str, Array], plan: WindowPlan, earlier: Model) -> N
     else:
         inputs[new] = earlier.weights["inputs"][old]
     # Output rows mean the same only under the same objective, and a tree's change with the counts.
-    before, now = earlier.settings, plan.settings
     alike = isinstance(before, WindowTraining) and before.objective == now.objective
     if alike and before.outputs_are_word_vectors and now.outputs_are_word_vectors:
         for name in weights.keys() & {"outputs", "bias"}:

@@ -1,6 +1,6 @@
 """The settings of a sequence recommender."""
 
-from typing import Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -26,6 +26,19 @@ class RecommenderTraining(WindowTraining):
     patience: int | None = Field(
         default=None, ge=0, description="Stop after so many worse epochs; 0 never stops."
     )
+
+    search_space: ClassVar[dict[str, Any]] = {
+        "architecture": ["gru4rec", "sasrec"],
+        "dim": [64, 100, 200],
+        "layers": [1, 2],
+        "negatives": [128, 512, 2048],
+        "noise_exponent": {"low": 0, "high": 0.75},
+        "dropout": {"low": 0.1, "high": 0.6},
+        "lookahead": {"low": 0.1, "high": 0.7},
+        "weight_decay": {"times": [0.3, 2]},
+        "epochs": {"times": [0.6, 2]},
+        "learning_rate": {"times": [0.3, 2]},
+    }
 
     @model_validator(mode="after")
     def _suits_a_recommender(self) -> Self:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from w2v.arrays import Array
+from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus
 from w2v.data.questions import NO_WORD
 from w2v.engines.base import Plan
@@ -18,12 +18,33 @@ from w2v.models.predictive.correcting import fit_correction
 from w2v.models.predictive.model import PredictiveModel
 from w2v.placement import Placed
 from w2v.sampling.subwords import ngram_buckets
+from w2v.vectors.search import norms
+
+# In a blend, an output row is scaled to this share of its input row's length. As trained, CBOW's
+# are a quarter as long and would hardly count, and skip-gram's are longer and would dominate.
+OUTPUT_SHARES = {"skipgram": 0.5, "cbow": 1.0}
+CACHED_CELLS = 1 << 16
 
 
 class Word2VecTraining(WindowTraining):
     architecture: Literal["skipgram", "cbow"] = Field(
         default="skipgram", description="skipgram or cbow."
     )
+
+    search_space: ClassVar[dict[str, Any]] = {
+        "architecture": ["skipgram", "cbow"],
+        "subwords": [False, True],
+        "position_weights": [False, True],
+        "min_n": {"low": 2, "high": 5},
+        "max_n": {"low": 2, "high": 6},
+        "dim": [100, 200, 300],
+        "window": {"times": [0.4, 4]},
+        "negatives": [5, 13, 29],
+        "noise_exponent": {"low": 0.25, "high": 1},
+        "subsample": {"times": [0.15, 2]},
+        "epochs": {"times": [0.5, 1.5]},
+        "learning_rate": {"times": [0.5, 4]},
+    }
 
 
 class Word2Vec(PredictiveModel):
@@ -37,32 +58,40 @@ class Word2Vec(PredictiveModel):
 
     @cached_property
     def vectors(self) -> Array:
-        if self.settings.vectors != "sum":
+        if not self._has_both_matrices:
             return super().vectors
-        vectors = self.weights["inputs"] + self.weights["outputs"]
-        vectors -= self.centre
+        vectors = self.weights["inputs"] - self.centres[0]
+        for block in row_blocks(len(vectors), vectors.shape[1], CACHED_CELLS):
+            outputs = self.weights["outputs"][block] - self.centres[1]
+            if self.settings.vectors == "blend":
+                share = OUTPUT_SHARES[self.settings.architecture]
+                outputs *= (share * norms(vectors[block]) / norms(outputs))[:, None]
+            vectors[block] += outputs
         return np.asarray(vectors)
 
+    @property
+    def _has_both_matrices(self) -> bool:
+        return self.settings.vectors in ("sum", "blend")
+
     @cached_property
-    def centre(self) -> Array:
-        """The mean sum. An update keeps the earlier one, so that other words do not move."""
-        if "centre" in self.weights:
-            return self.weights["centre"]
-        means = (self.weights[n].mean(axis=0, dtype=np.float64) for n in ("inputs", "outputs"))
-        return np.asarray(sum(means), np.float32)
+    def centres(self) -> Array:
+        """The mean input and output. An update keeps the earlier ones, so that no word moves."""
+        if "centres" in self.weights:
+            return self.weights["centres"]
+        means = [self.weights[n].mean(axis=0, dtype=np.float64) for n in ("inputs", "outputs")]
+        return np.array(means, np.float32)
 
     def unseen_vectors(self, tokens: list[str]) -> Array:
-        """From their n-grams. They have no output rows, so a sum is centred among the inputs."""
+        """From their n-grams alone. A word that is too short to have any gets zeros."""
         vectors = np.array(list(map(self._from_ngrams, tokens)))
-        return vectors - self._mean_input if self.settings.vectors == "sum" else vectors
-
-    @cached_property
-    def _mean_input(self) -> Array:
-        return self.weights["inputs"].mean(axis=0, dtype=np.float64).astype(np.float32)
+        if self._has_both_matrices:
+            vectors[vectors.any(axis=1)] -= self.centres[0]
+        return vectors
 
     def _from_ngrams(self, token: str) -> Array:
         ngrams = self.weights["ngrams"]
-        return np.asarray(ngrams[ngram_buckets(token, len(ngrams))].mean(axis=0))
+        buckets = ngram_buckets(token, len(ngrams), self.settings.ngram_lengths)
+        return np.asarray(ngrams[buckets].sum(axis=0) / max(1, len(buckets)))
 
     def states(self, contexts: Array) -> Array:
         return self._means(
@@ -92,8 +121,8 @@ class Word2Vec(PredictiveModel):
         from w2v.models.predictive.updating import UpdatePlan, updated  # slow to import
 
         result = updated(self, source, settings, UpdatePlan)
-        if self.settings.vectors == "sum":
-            result.weights["centre"] = self.centre
+        if self._has_both_matrices:
+            result.weights["centres"] = self.centres
         return result
 
     def _logits(self, states: Array, contexts: Array) -> Placed:
@@ -115,5 +144,5 @@ class Word2Vec(PredictiveModel):
 
     def rotated(self, rotation: Array) -> Self:
         """Rotates every matrix that multiplies the input vectors, so that scores do not change."""
-        names = self.weights.keys() & {"inputs", "ngrams", "outputs", "centre"}
+        names = self.weights.keys() & {"inputs", "ngrams", "outputs", "centres"}
         return replace(self, weights=self.weights | {n: self.weights[n] @ rotation for n in names})

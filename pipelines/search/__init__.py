@@ -1,0 +1,1 @@
+"""Finds the best variant within a time budget. Start reading at stage.py."""
