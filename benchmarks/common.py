@@ -17,11 +17,10 @@ from evaluation.tasks.benchmark_files import read_benchmarks
 from evaluation.tasks.benchmarks import Benchmark
 from w2v.data.corpus import Corpus, Prepared
 from w2v.data.given import as_source
-from w2v.data.kind import parse_corpus
+from w2v.data.kind import kind_of, parse_corpus
 from w2v.models.base import Model
-from w2v.models.families import make_plan
+from w2v.models.families import make_plan, parse_variant
 from w2v.models.fitting import fit
-from w2v.models.word2vec.model import Word2VecTraining
 from w2v.resources import usable_cores
 
 REFERENCE = {
@@ -31,6 +30,7 @@ REFERENCE = {
     "epochs": 5,
     "learning_rate": 0.05,
     "subsample": 1e-4,
+    "noise_exponent": 0.75,
     "threads": 2,
 }
 MIN_COUNT = 5
@@ -57,7 +57,8 @@ def encoded(source: str, holdout: float = 0) -> Iterator[tuple[Prepared, Corpus]
 
 
 def train(corpus: Corpus, **settings: Any) -> Model:
-    return fit(corpus, make_plan(corpus.vocabulary, Word2VecTraining.parse(settings)))
+    variant = parse_variant(settings, kind_of(corpus.vocabulary))
+    return fit(corpus, make_plan(corpus.vocabulary, variant))
 
 
 def seconds(model: Model) -> float:
@@ -65,6 +66,8 @@ def seconds(model: Model) -> float:
 
 
 def quality(model: Model, sets: list[Benchmark]) -> dict[str, float]:
+    """On the words of the vocabulary, so that models with subwords face the same questions."""
+    model = Model(model.vocabulary, {"inputs": model.vectors})
     return {each.name: each.score(model)[each.name].value for each in sets}
 
 

@@ -38,6 +38,7 @@ CASES: dict[str, dict[str, Any]] = {
     "hierarchical": {
         "objective": "hierarchical_softmax",
         "negatives": None,
+        "noise_exponent": None,
         "learning_rate": 0.025,
     },
     "subwords": {"subwords": True},
@@ -118,7 +119,7 @@ def main() -> None:
                 peer.__name__: ([theirs], their_seconds),
                 "w2v": (ours, mean(map(seconds, ours))),
             }
-            if ours[0].settings.vectors == "sum":
+            if ours[0].settings.vectors != "input":
                 inputs = [replace(m, settings=m.settings.changed(vectors="input")) for m in ours]
                 rows["w2v, `vectors: input`"] = inputs, rows["w2v"][1]
             for system, (models, taken) in rows.items():

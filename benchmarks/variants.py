@@ -9,15 +9,22 @@ from evaluation.tasks.scoring import evaluate
 from w2v.data.text.kind import Text
 from w2v.engines.objectives import OBJECTIVES
 
-_ANY_OBJECTIVE = {k: v for k, v in REFERENCE.items() if k not in ("negatives", "learning_rate")}
+_ANY_OBJECTIVE = {
+    k: v for k, v in REFERENCE.items() if k not in ("negatives", "noise_exponent", "learning_rate")
+}
 SUITES: dict[str, dict[str, dict[str, Any]]] = {
     "objectives": {
-        name: _ANY_OBJECTIVE | {"objective": name} for name in OBJECTIVES if name != "softmax"
+        name: _ANY_OBJECTIVE
+        | {"objective": name, "learning_rate": objective.learning_rate}
+        | ({"noise_exponent": 0.75, "vectors": "sum"} if objective.sampled else {})
+        for name, objective in OBJECTIVES.items()
+        if name != "softmax"
     },
     "defaults": {
         "no settings": {},
         "`vectors: input`": {"vectors": "input"},
         "`architecture: cbow`": {"architecture": "cbow"},
+        "`preset: quality`": {"preset": "quality"},
     },
     "workers": {f"{n} × 1 thread": REFERENCE | {"workers": n, "threads": 1} for n in (1, 2, 4)},
 }

@@ -32,6 +32,10 @@ class Space:
         default = self.resolved(first)
         if "preset" not in self.fixed | own:  # as for sessions, naming one must not change another
             self.fixed = spec.kind.variant(first) | self.fixed
+        # What does not apply to the default, such as `min_n`, is measured against a preset.
+        self.presets = [{"preset": preset} | first for preset in spec.kind.presets]
+        for preset in map(self.resolved, filter(self.accepts, self.presets)):
+            default |= {name: value for name, value in preset.items() if default.get(name) is None}
         usual = family_named(default["architecture"]).Settings.search_space
         wanted = {name: value for name, value in usual.items() if name not in fixed} | own
         self.distributions = {
@@ -102,8 +106,7 @@ class Space:
 
     def starts(self) -> list[Values]:
         """The known good recipes, each as the nearest point in the space."""
-        given = {n: v for n, v in self.fixed.items() if n not in self.distributions}
-        recipes = [self.fixed, *({"preset": preset} | given for preset in self.spec.kind.presets)]
+        recipes = [self.fixed, *self.presets]
         own = self.spec.settings.model_dump(include={*self.spec.settings.searchable})
         return [self.nearest(self.resolved(each) | own) for each in recipes if self.accepts(each)]
 

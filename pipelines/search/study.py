@@ -29,9 +29,6 @@ class Study:
         self.record, self.worker, self.seconds = record, worker, seconds
         self._started = monotonic() - spent - record.user_attrs.get(f"spent {worker}", 0)
         self._noted, self.reserve = 0.0, 0.0  # the latter for the work that follows the trials
-        for trial in self.own(TrialState.RUNNING):  # a kill cut it off
-            record.tell(trial.number, state=TrialState.FAIL)
-            record.enqueue_trial(trial.params, {"start": trial.user_attrs.get("start")})
 
     @property
     def spent(self) -> float:
@@ -85,7 +82,7 @@ def opened(workspace: Workspace, storage: str | None, name: str) -> Iterator[opt
                 f"Cannot open the search's `storage` {redact(address)}: {cause}"
             ) from None
         try:
-            yield optuna.create_study(
+            record = optuna.create_study(
                 storage=database,
                 study_name=name,
                 direction="maximize",
@@ -93,8 +90,19 @@ def opened(workspace: Workspace, storage: str | None, name: str) -> Iterator[opt
                 pruner=optuna.pruners.PercentilePruner(BEST_PERCENT, n_startup_trials=1),
                 load_if_exists=True,
             )
+            _requeue_cut_off(database, name, workspace.identity)
+            yield record
         finally:
             database.engine.dispose()
+
+
+def _requeue_cut_off(database: optuna.storages.RDBStorage, name: str, worker: str) -> None:
+    """Its own trials that a kill left running come first, and find their checkpoints."""
+    study = database.get_study_id_from_name(name)
+    for trial in database.get_all_trials(study, states=[TrialState.RUNNING]):
+        if trial.user_attrs.get("worker") == worker:
+            own = database.get_trial_id_from_study_id_trial_number(study, trial.number)
+            database.set_trial_state_values(own, TrialState.WAITING)
 
 
 def _local_storage(workspace: Workspace) -> str:

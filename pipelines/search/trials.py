@@ -8,6 +8,7 @@ mostly reflect how high its rate still is.
 import logging
 import math
 import threading
+import warnings
 from collections.abc import Iterator
 from time import monotonic
 from typing import Any
@@ -50,7 +51,7 @@ class Trials:
         self.corpus, self.context, self.parent_run = corpus, corpus.context, parent_run
         self.space, self.judge, self.study = space, judge, study
         self.errors: list[Exception] = []
-        self._fruitless, self._tidying = 0, threading.Lock()
+        self._fruitless, self._lock = 0, threading.Lock()
 
     def model(self, name: str, values: Values) -> TrialModel:
         return TrialModel.of(self.corpus, name, *self.space.split(values))
@@ -58,12 +59,7 @@ class Trials:
     def run(self, most: int | None, threads: int | None) -> Iterator[None]:
         """Several may run at once."""
         self._reserve()
-        while self._fruitless < MOST_FRUITLESS and len(self.study.scored) < (most or math.inf):
-            if self.context.stopping.is_set():
-                raise KeyboardInterrupt
-            if self.study.left <= 0 and (self.study.ranked or self.errors):
-                return
-            trial = self.study.ask()
+        while trial := self._next(most or math.inf):
             values = self.space.draw(trial)
             self._fruitless += 1
             if any(other.user_attrs["drawn"] == values for other in self.study.scored):
@@ -73,6 +69,15 @@ class Trials:
             self._run_logged(trial, values, threads)
             self._tidy()
             yield
+
+    def _next(self, most: float) -> Trial | None:
+        if self.context.stopping.is_set():
+            raise KeyboardInterrupt
+        study = self.study
+        with self._lock:
+            enough = len(study.scored) + len(study.own(TrialState.RUNNING)) >= most
+            late = study.left <= 0 and (study.ranked or self.errors)
+            return None if enough or late or self._fruitless >= MOST_FRUITLESS else study.ask()
 
     def _run_logged(self, trial: Trial, values: Values, threads: int | None) -> None:
         context, name = self.context, f"trial {trial.number + 1}"
@@ -102,9 +107,15 @@ class Trials:
     def _run(self, trial: Trial, values: Values, threads: int | None) -> tuple[TrialState, str]:
         epochs = self.space.resolved(values)["epochs"]
         short = max(1, round(SHORT_SHARE * epochs))
-        self._train(trial, values | {"epochs": short}, threads)
+        self._train(
+            trial,
+            values | {"epochs": short},
+            threads,
+            follows=2 * (short < epochs and bool(self.study.ranked)),
+        )
         first = trial.user_attrs
-        trial.report(first["value"], 0)
+        with warnings.catch_warnings(action="ignore"):  # after a kill, it has been reported
+            trial.report(first["value"], 0)
         if not first.get("start") and trial.should_prune():
             return TrialState.PRUNED, "Pruned."
         if_it_wins = max(0, _finishing_seconds(first) - self.study.reserve)
@@ -116,8 +127,11 @@ class Trials:
             affordable = short
         return TrialState.COMPLETE, "Finished." if affordable == epochs else "Cut short for time."
 
-    def _train(self, trial: Trial, values: Values, threads: int | None) -> None:
-        """Notes the model on the trial, unless the trial's short one was better."""
+    def _train(self, trial: Trial, values: Values, threads: int | None, follows: int = 0) -> None:
+        """Notes the model on the trial, unless the trial's short one was better.
+
+        It gives up unless there is time for it, and for a training that is `follows` times as long.
+        """
         model = self.model(f"trial {trial.number + 1}", values)
         model.prepare()
         trial.set_user_attr("entries", [*trial.user_attrs.get("entries", []), model.entry.name])
@@ -128,7 +142,10 @@ class Trials:
             report(status)
             trained = monotonic()
             if trained - started > SETTLING_SECONDS:
-                self._require_time(status.seconds_left, "score" in trial.user_attrs)
+                needed = status.seconds_left + follows * status.seconds_left / max(
+                    0.01, 1 - status.share
+                )
+                self._require_time(needed, "score" in trial.user_attrs)
 
         model.threads, model.watch = threads, watch
         model.build()
@@ -164,9 +181,7 @@ class Trials:
         if seconds > left and (
             has_model or study.ranked or seconds > max(study.seconds, FIRST_SECONDS)
         ):
-            raise OutOfTime(
-                f"A short training would need {seconds / 60:.1f} more minutes. Raise `minutes`."
-            )
+            raise OutOfTime(f"It would need {seconds / 60:.1f} more minutes. Raise `minutes`.")
 
     def _tidy(self) -> None:
         """Removes the models of all trials but the best few."""
@@ -174,7 +189,7 @@ class Trials:
             self.context.workspace,
             (TrialState.FAIL, TrialState.PRUNED, TrialState.COMPLETE),
         )
-        with self._tidying:
+        with self._lock:
             kept = pinned(workspace) | {trial.user_attrs["model"] for trial in self.best}
             kept |= _entries(self.study.own(TrialState.RUNNING))
             for name in _entries(self.study.own(*ended)) - kept:

@@ -57,7 +57,9 @@ def test_scores_are_those_of_predict(tmp_path, objective):
 
 @pytest.mark.parametrize("objective", ["negative_sampling", "nce"])
 def test_the_correction_calibrates_what_raw_scores_do_not(tmp_path, objective):
-    model, corpus = trained(skewed_clusters(), tmp_path, objective=objective, subsample=0)
+    model, corpus = trained(
+        skewed_clusters(), tmp_path, objective=objective, subsample=0, noise_exponent=0.75
+    )
     analysis = analyse(model, corpus)
     raw, corrected, baseline = (
         analysis.measures["all"][m] for m in ("raw", "corrected", "baseline")
@@ -105,8 +107,10 @@ def test_both_language_models_near_the_entropy_of_the_source(tmp_path):
     truth = 60 ** (1 / 8) * 10 ** (
         7 / 8
     )  # the first word is free, and the rest keep to its cluster
-    for score in flattened(evaluate(model, corpus)).values():
-        assert truth * 0.97 < score.value < truth * 1.2
+    scores = flattened(evaluate(model, corpus))
+    for name in ("next_word_perplexity", "ngram_perplexity"):
+        assert truth * 0.97 < scores[name].value < truth * 1.2
+    assert scores["heldout_similarity"].value > scores["random_similarity"].value
 
 
 def test_the_markov_baseline_learns_a_chain_and_popularity_does_not(tmp_path):

@@ -74,7 +74,7 @@ def test_a_higher_automatic_min_count_keeps_the_champions_words(project, monkeyp
     ["holdout: 0.4", f"holdout: 0.1\n    stop_words: {[f'c{n}w0' for n in range(6)] + ['c0w1']}"],
 )
 def test_a_champion_that_has_seen_the_test_part_is_replaced_by_its_recipe(project, change):
-    project.edit("holdout: 0.1", change)
+    project.edit("holdout: 0.1", f"{change}\n    metric: heldout_mrr")
     project.edit("sgns: {}", "poor: {learning_rate: 0.002}")
     assert "clearly worse than that of the champion's recipe on today's data" in project.w2v("run")
     project.edit("poor: {learning_rate: 0.002}", "sgns: {}")

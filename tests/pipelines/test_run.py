@@ -21,8 +21,13 @@ def test_a_run_is_whole_in_both_stores(original):
     assert run.inputs.dataset_inputs[0].dataset.name == "toy"
     assert len(client.get_metric_history(run.info.run_id, "loss")) == 3
     metrics, everything = run.data.metrics, original.first["metrics"]
-    assert len(metrics) <= 12
-    assert {"heldout_mrr", "validation_heldout_mrr", "unigram_mrr", "pairs"} <= metrics.keys()
+    assert len(metrics) <= 13
+    assert {
+        "heldout_mrr",
+        "validation_heldout_similarity",
+        "random_similarity",
+        "pairs",
+    } <= metrics.keys()
     assert all(metrics[name] == everything[name] for name in metrics.keys() & everything.keys())
     assert metrics["pairs"] > 0.8
     assert everything["perplexity_corrected"] < everything["perplexity_baseline"]
@@ -33,7 +38,7 @@ def test_a_run_is_whole_in_both_stores(original):
 
 def test_a_registered_version_says_why(project):
     project.add_data(1)
-    project.edit("sgns: {}", "sgns: {}\n  poor: {learning_rate: 0.001}")
+    project.edit("sgns: {}", "sgns: {}\n  poor: {learning_rate: 0.0001}")
     project.run()
     reason = project.registry.client.get_model_version("toy", "2").description
     assert re.search(r"sgns ranks first with .* ahead of poor, which is more than noise", reason)

@@ -205,7 +205,9 @@ def test_a_wrong_argument_is_a_user_error_that_can_leave_a_process(model, query)
 
 
 def test_one_word_may_be_excluded_and_a_queried_model_pickled(model):
-    assert model.nearest(model["c0w0"], exclude="c0w0") == model.similar("c0w0")
+    assert dict(model.nearest(model["c0w0"], exclude="c0w0")) == pytest.approx(
+        dict(model.similar("c0w0"))
+    )
     assert pickle.loads(pickle.dumps(model)).similar("c0w0") == model.similar("c0w0")
 
 

@@ -10,13 +10,15 @@ import pytest
 
 from tests.corpora import plan_of
 from tests.w2v.engines.engines import ENGINES, cases
-from tests.w2v.engines.textbook import band_windows, expected_step, numba_tiles
+from tests.w2v.engines.textbook import band_windows, expected_step, numba_stretches
 from w2v.data.ids import BREAK
 from w2v.data.vocabulary import Lexicon, Vocabulary
+from w2v.engines import positions
 from w2v.engines.band import SPAN
 from w2v.engines.objectives import OBJECTIVES, Objective
 from w2v.engines.torch.devices import first_line
 from w2v.engines.torch.tiles import cut_into_tiles
+from w2v.vectors.search import unit_rows
 
 # So few words make rows repeat in every tile, and the last ones lie deep in the tree.
 VOCABULARY = Vocabulary(
@@ -28,7 +30,7 @@ ARCHITECTURES = ("skipgram", "cbow")
 
 def step_numba(engine, plan, lines, ids):
     loss, pairs = engine.train(ids, (RATE, RATE), SEED)
-    return loss, pairs, numba_tiles(engine, plan, lines, SEED), engine.setup.group
+    return loss, pairs, numba_stretches(engine, plan, lines, SEED), engine.setup.group
 
 
 def step_band(engine, plan, lines, ids):
@@ -38,7 +40,7 @@ def step_band(engine, plan, lines, ids):
     else:
         engine.read = {name: weight.clone() for name, weight in engine.weights.items()}
         totals = engine.train_tiles(tiles, (RATE, RATE)).sum(0)
-    return *totals.tolist(), [band_windows(engine.band, plan, lines, tiles)], plan.batch_size
+    return *totals.tolist(), [[band_windows(engine.band, plan, lines, tiles)]], plan.batch_size
 
 
 def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: None, kind="text"):
@@ -56,12 +58,24 @@ def check_step(place, settings, lengths=(3, 1, 19, 2), prepare=lambda weights: N
     ids = np.concatenate([[*line, BREAK] for line in lines])
     engine = plan.engine(weights, corpus=None)
     step = step_numba if place["engine"] == "numba" else step_band
-    loss, pairs, batches, in_flight = step(engine, plan, lines, ids.astype(np.int32))
+    loss, pairs, stretches, in_flight = step(engine, plan, lines, ids.astype(np.int32))
 
     expected, totals = start, np.zeros(2)
-    for windows in filter(None, batches):
-        expected, own_totals = expected_step(plan, expected, windows, RATE, in_flight)
-        totals += own_totals
+    for tiles in stretches:
+        # Bags are read once for a stretch, and position weights once for a call.
+        held = {"inputs": expected["inputs"]} if plan.bags else {}
+        held |= {name: start[name] for name in start.keys() & {"positions"}}
+        for windows in filter(None, tiles):
+            read = expected | held
+            stepped, own_totals = expected_step(plan, read, windows, RATE, in_flight)
+            expected = {name: expected[name] + stepped[name] - read[name] for name in read}
+            totals += own_totals
+    if "positions" in start:
+        windows = pairs if place["engine"] == "numba" else SPAN * -(-sum(lengths) // SPAN)
+        direction = unit_rows(expected["positions"] - start["positions"]) * plan.settings.dim**0.5
+        size = positions.RATE * windows**0.5 * RATE / plan.learning_rate
+        expected["positions"] = unit_rows((start["positions"] + size * direction).T).T
+        expected["positions"] *= (2 * plan.window) ** 0.5
     tolerance = 2e-3 if place["engine"] == "triton" else 1e-4  # it multiplies in half precision
     np.testing.assert_allclose([loss, pairs], totals, rtol=tolerance)
     for name, array in engine.host_weights().items():
@@ -144,6 +158,25 @@ def test_wide_windows_in_band_tiles(place, settings):
 )
 def test_sessions_are_predicted_forwards(place, settings):
     check_step(place, settings, kind="sessions")
+
+
+@pytest.mark.parametrize(
+    ("place", "settings"),
+    cases([{"subwords": False}, {"subwords": True, "min_n": 2, "max_n": 2}], ENGINES[:-1]),
+)
+@pytest.mark.parametrize("kind", ["text", "sessions"])
+def test_position_weights(place, settings, kind, monkeypatch):
+    monkeypatch.setattr(positions, "RATE", 0.05)  # so that its step stands out from rounding
+    settings = {"architecture": "cbow", "position_weights": True} | (
+        settings if kind == "text" else {}
+    )
+    check_step(place, settings, kind=kind)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_windows_reach_across_the_stretches_of_subwords(architecture):
+    settings = {"architecture": architecture, "subwords": True, "window": 2}
+    check_step({"engine": "numba"}, settings, lengths=(101,))
 
 
 @pytest.mark.parametrize("place", ENGINES)

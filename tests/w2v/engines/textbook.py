@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import logsigmoid
 
-from w2v.engines.numba.layout import DRAWN_AHEAD
+from w2v.engines.numba.layout import DRAWN_AHEAD, STRETCH
 from w2v.engines.objectives import Loss
 from w2v.engines.plan import SAFE_HITS
 
@@ -17,6 +17,8 @@ class Window(NamedTuple):
     noise: list
     line: list
     weight: float = 1.0
+    offsets: tuple = ()  # of the context's words from the target
+    moves_positions: bool = True
 
 
 def pair_loss(plan, state, leaves, window):
@@ -56,17 +58,24 @@ def expected_step(plan, weights, windows, rate, in_flight):
     rows = [bags.rows[word, : bags.sizes[word]].tolist() if bags else [word] for word in words]
     vectors = torch.stack([mean(leaves["inputs"][bag]) for bag in rows])
 
-    def state(context):
+    def state(window):
+        context = window.context
+        if "positions" in leaves:
+            own = leaves["positions"][[plan.window + at - (at > 0) for at in window.offsets]]
+            for_positions = (own * vectors[context].detach()).mean(0) * window.moves_positions
+            return mean(own.detach() * vectors[context]) + for_positions - for_positions.detach()
         if "hidden" not in leaves:
             return mean(vectors[context])
         joined = vectors[context].ravel()
         hidden = leaves["hidden"][len(leaves["hidden"]) - len(joined) :]
         return torch.tanh(joined @ hidden + leaves["hidden_bias"])
 
-    loss = sum(w.weight * pair_loss(plan, state(w.context), leaves, w) for w in windows)
+    loss = sum(w.weight * pair_loss(plan, state(w), leaves, w) for w in windows)
     loss.backward()
     inputs, outputs = plan.damping(in_flight)
     damping = {"inputs": inputs[:, None], "outputs": outputs[:, None], "bias": outputs}
+    if plan.bags and plan.settings.engine == "numba":
+        damping["inputs"] = plan.damping(STRETCH)[0][:, None]
     stepped = {
         name: array - rate * damping.get(name, SAFE_HITS / in_flight) * leaves[name].grad.numpy()
         for name, array in weights.items()
@@ -106,35 +115,43 @@ def band_windows(band, plan, lines, tiles):
                     windows.append(Window([line[at]], target, noise, line, chance))
                 continue
             tile, context = tile_of(centre, centre), line[max(0, centre - plan.window) : centre]
+            places = []
             if architecture == "cbow":
                 shrink = int(tiles.shrinks[tile, first + centre - target_starts[tile]])
-                context = [line[at] for at in near(plan, line, centre, plan.window - shrink)]
+                places = near(plan, line, centre, plan.window - shrink)
+                context = [line[at] for at in places]
             if context or architecture == "nnlm":
-                windows.append(Window(context, target, tiles.noise[tile].tolist(), line))
+                noise, offsets = tiles.noise[tile].tolist(), [at - centre for at in places]
+                windows.append(Window(context, target, noise, line, offsets=offsets))
         first += len(line)
     return windows
 
 
-def numba_tiles(engine, plan, lines, seed):
-    """The CPU kernel's tiles in their order, with a replay of its generator for the radii."""
+def numba_stretches(engine, plan, lines, seed):
+    """The CPU kernel's tiles, by stretch of text, with a replay of its generator for the radii."""
 
     def draws(state):
         while True:
             state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
             yield state >> 32
 
-    random, group, tiles = draws(seed), engine.setup.group, []
+    random, group, stretches = draws(seed), engine.setup.group, []
     for _ in range(sum(len(line) + 1 for line in lines) + 2 * DRAWN_AHEAD * plan.negatives):
         next(random)
     cbow = plan.settings.architecture == "cbow"
+    size, drawn = STRETCH if plan.bags else 1000, iter(engine.tile.noise[1:].tolist())
     for line in (line for line in lines if len(line) > 1):
-        places, count = range(len(line)), -(-len(line) // group)
-        for tile in range(count):
-            radius = 1 + (next(random) * plan.window >> 32)
-            noise = engine.tile.noise[1 + len(tiles)].tolist()
-            tiles.append([])
-            for centre in places[tile::count] if cbow else places[tile * group :][:group]:
-                words = [line[at] for at in near(plan, line, centre, radius)]
-                for context in filter(None, [words] if cbow else [[word] for word in words]):
-                    tiles[-1].append(Window(context, line[centre], noise, line))
-    return tiles
+        for start in range(0, len(line), size):
+            places = range(len(line))[start : start + size]
+            count = -(-len(places) // group)
+            stretches.append([[] for _ in range(count)])
+            for number, tile in enumerate(stretches[-1]):
+                radius, noise = 1 + (next(random) * plan.window >> 32), next(drawn)
+                centres = places[number::count] if cbow else places[number * group :][:group]
+                for centre in centres:
+                    around = near(plan, line, centre, radius)
+                    for own in filter(None, [around] if cbow else [[at] for at in around]):
+                        context, offsets = [line[at] for at in own], [at - centre for at in own]
+                        first = centre == centres[0]
+                        tile.append(Window(context, line[centre], noise, line, 1, offsets, first))
+    return stretches

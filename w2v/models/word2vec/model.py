@@ -35,15 +35,15 @@ class Word2VecTraining(WindowTraining):
         "architecture": ["skipgram", "cbow"],
         "subwords": [False, True],
         "position_weights": [False, True],
-        "min_n": {"low": 2, "high": 5},
-        "max_n": {"low": 2, "high": 6},
+        "min_n": {"times": [0.75, 1]},
+        "max_n": {"times": [1, 1.2]},
         "dim": [100, 200, 300],
-        "window": {"times": [0.4, 4]},
+        "window": {"times": [0.6, 4]},
         "negatives": [5, 13, 29],
         "noise_exponent": {"low": 0.25, "high": 1},
         "subsample": {"times": [0.15, 2]},
         "epochs": {"times": [0.5, 1.5]},
-        "learning_rate": {"times": [0.5, 4]},
+        "learning_rate": {"times": [0.8, 3.5]},
     }
 
 
