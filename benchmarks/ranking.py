@@ -38,7 +38,7 @@ def random_variant(pick: Any, epochs: list[int]) -> dict[str, Any]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--count", type=int, default=25)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--epochs", type=int, nargs="+", default=[1, 2, 3, 5, 8])
     options = parser.parse_args()
     sets, table, rows = benchmark_sets(options), Table(), []

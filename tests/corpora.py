@@ -20,6 +20,15 @@ def planted_lines(lines=1500, clusters=6, size=10, length=8, seed=0):
     ]
 
 
+def planted_edges(count=1200, seed=0):
+    """Nearly all within one of eight clusters, whose nodes are named like planted words."""
+    random = np.random.default_rng(seed)
+    pairs = planted_lines(count, clusters=8, size=25, length=2, seed=seed)
+    return [
+        [a, b if random.random() < 0.95 else pairs[random.integers(count)][0]] for a, b in pairs
+    ]
+
+
 def cluster_purity(model):
     """The share of words whose nearest neighbour is from their own cluster."""
     planted = [word for word in model.words if word.startswith("c")]

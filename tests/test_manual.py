@@ -12,7 +12,7 @@ import pytest
 
 from pipelines.project.file import load_project
 from pipelines.project.spec import Options
-from tests.corpora import planted_lines, write_lines
+from tests.corpora import planted_edges, planted_lines, write_lines
 from tests.pipelines.conftest import Project, abridged  # noqa: F401
 from w2v.data.kind import corpus_setting_names
 from w2v.models.families import variant_setting_names
@@ -40,6 +40,7 @@ def write_stand_ins(folder):
     (folder / "orders.csv").write_text("InvoiceNo,StockCode,InvoiceDate\n" + "".join(rows))
     titles = (f"{item},Thing {item}\n" for item in range(22_400, 22_700))
     (folder / "products.csv").write_text("StockCode,title\n" + "".join(titles))
+    write_lines(folder / "links.tsv", planted_edges(300))
     for name in ("train", "valid", "test"):
         write_lines(
             folder / f"{name}.tsv", [("steroid", "interacts_with", f"e{n}") for n in range(9)]

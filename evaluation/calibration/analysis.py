@@ -14,6 +14,7 @@ from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
+from evaluation.calibration.links import link_advice
 from evaluation.calibration.measures import calibration_measures, reliability
 from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
 from evaluation.tasks.heldout import HeldOut
@@ -146,12 +147,14 @@ def _cross_fitted(raw: Array, outcomes: Array, halves: Array) -> dict[str, Array
 
 def analyse(model: Model, corpus: Corpus) -> Analysis:
     """Measures on the test part, which nothing was fitted to."""
+    if model.may_have_seen(corpus):
+        return Analysis(advice="Its probabilities cannot be checked on data that it may have seen.")
+    if model.task == "link":
+        return Analysis(advice=link_advice(model, corpus))
     if not isinstance(model, PredictiveModel) or model.task != model.kind.task:
         return Analysis(
             advice="This model's scores have no correction to check: see its evaluation."
         )
-    if model.may_have_seen(corpus):
-        return Analysis(advice="Its probabilities cannot be checked on data that it may have seen.")
     held_out = HeldOut.of(corpus, "test", model.vocabulary)
     firsts = held_out.questions.contexts[held_out.questions.known, -1]
     if len(firsts) < FEWEST_PAIRS:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evaluation.metrics import Metric, Score, by_name
 from evaluation.tasks.benchmarks import Benchmark
+from evaluation.tasks.edge import LINK_AUC, edge_scores
 from evaluation.tasks.heldout import model_and_baselines
 from evaluation.tasks.link import LINK_MRR, measure_links
 from evaluation.tasks.neighbour import measure_neighbours
@@ -29,6 +30,7 @@ TASKS = {
     ),
     "next_word": Task(SIMILARITY, [similarity_scores, next_word_scores]),
     "next_item": Task(HIT_RATE, [partial(model_and_baselines, measure_next_items)]),
+    "edge": Task(LINK_AUC, [edge_scores]),
     "link": Task(LINK_MRR, [partial(model_and_baselines, measure_links)]),
 }
 

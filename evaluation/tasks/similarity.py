@@ -64,7 +64,10 @@ class Pairs(NamedTuple):
 
 
 def halves(ids: Array, keep: Array, random: np.random.Generator) -> Pairs:
-    """Lines are thinned out and cut into passages. The longest passages are taken first."""
+    """Lines are thinned out and cut into passages. The longest passages are taken first.
+
+    The second half loses the words that it repeats, since any vectors would match those.
+    """
     ids = np.append(ids[random.random(len(ids)) < np.append(keep, 1)[ids]], BREAK)
     lengths = np.diff(np.flatnonzero(ids == BREAK), prepend=-1) - 1
     places, words = ragged_positions(lengths), ids[ids != BREAK]
@@ -73,7 +76,10 @@ def halves(ids: Array, keep: Array, random: np.random.Generator) -> Pairs:
     chosen = np.lexsort((random.random(len(sizes)), -sizes))[: min(MOST_PAIRS, (sizes > 0).sum())]
     starts, sizes, steps = starts[chosen, None], sizes[chosen, None], np.arange(HALF)
     sides = (words[(at + steps) * (steps < sizes)] for at in (starts, starts + sizes))
-    return Pairs(*(np.where(steps < sizes, side, NO_WORD) for side in sides))
+    first, second = (np.where(steps < sizes, side, NO_WORD) for side in sides)
+    second[(second[:, :, None] == first[:, None]).any(axis=2)] = NO_WORD
+    some = (second != NO_WORD).any(axis=1)
+    return Pairs(first[some], second[some])
 
 
 def substitutes(ids: Array, too_common: Array, random: np.random.Generator) -> Pairs:
@@ -101,7 +107,7 @@ def questions(corpus: Corpus, part: Part) -> tuple[Pairs, Pairs]:
 
 
 def similarity_scores(model: Model, corpus: Corpus, part: Part) -> list[Score]:
-    """The baseline has random vectors, and so finds only the words that both halves repeat."""
+    """The baseline has random vectors."""
     asked, words = questions(corpus, part), corpus.held_out(part).words
     random = np.random.default_rng(0).standard_normal((len(words), RANDOM_DIM), np.float32)
     known = np.where(corpus.vocabulary.ids(words) < 0, NO_WORD, np.arange(len(words)))

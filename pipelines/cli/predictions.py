@@ -16,7 +16,7 @@ Among = Annotated[list[str] | None, Option(help=f"Only these. {_IDS}")]
 Exclude = Annotated[list[str] | None, Option(help=f"Never these. {_IDS}")]
 Repeats = Annotated[
     bool | None,
-    Option("--repeats/--no-repeats", help="Items of the session too. Default: as in its data."),
+    Option("--repeats/--no-repeats", help="Also items of the session, or known facts."),
 ]
 LEAST_COUNT_FOR_LIFT = 20  # the lift of rarer words is mostly noise
 
@@ -44,7 +44,10 @@ def _filters(model: "Model", among: Among, exclude: Exclude, repeats: Repeats) -
 
 def predict(
     words: Annotated[
-        list[str], Argument(help="Context words, a session so far, or a head and a relation.")
+        list[str],
+        Argument(
+            help="Context words, a session so far, a head and a relation, or a relation and a tail."
+        ),
     ],
     model: Reference = None,
     k: Count = 10,

@@ -5,6 +5,7 @@ corpora:
     source: SOURCE  # a file, folder, glob or URL, relative to this file
     # column: text                   # for a table with several text columns
     # sessions: {session: order_id, item: sku, time: ordered_at}  # for a table of events
+    # edges: true                    # for an edge list; for a knowledge graph, triples: true
     # min_count: 5                   # rarer words get no vector
     # phrases: true                  # join collocations, as in new_york
     # benchmarks: [men, my-pairs.csv]

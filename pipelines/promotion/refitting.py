@@ -1,4 +1,4 @@
-"""Where the newest examples are held out, a winner is trained again on all before it is served."""
+"""Where held-out examples would be missed, a winner is trained again on all before it is served."""
 
 from pipelines.promotion.references import model_folder
 from pipelines.tracking.registry import Registry

@@ -133,7 +133,8 @@ class VocabularyStage(CachedStage):
     @property
     def recipe(self) -> Any:
         automatic = [defaults.min_count(tokens) for tokens in defaults.SAMPLE_SIZES]
-        return [vars(self.spec.settings).get("min_count") or automatic]
+        own = self.spec.settings.encoding_settings
+        return own | {"min_count": vars(self.spec.settings).get("min_count") or automatic}
 
     @cached_property
     def min_count(self) -> int:
@@ -142,7 +143,7 @@ class VocabularyStage(CachedStage):
     @property
     def resolved(self) -> Any:
         """The champion's words are left out: a new champion would otherwise outdate itself."""
-        return [vars(self.spec.settings).get("min_count"), self.min_count]
+        return [self.spec.settings.encoding_settings, self.min_count]
 
     @cached_property
     def corpus(self) -> Corpus:

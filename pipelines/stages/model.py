@@ -19,7 +19,7 @@ from pipelines.tracking.table import table_address
 from pipelines.workspace.cache import Summary
 from pipelines.workspace.results import Results, VariantResult
 from w2v import defaults
-from w2v.data.kind import kind_of, name_of
+from w2v.data.kind import name_of
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.engines.base import Plan
 from w2v.errors import UserError
@@ -203,13 +203,14 @@ class ModelStage(VariantStage):
     @property
     def result(self) -> VariantResult:
         tokens = self.words.tokens.entry.name
+        refits = self.spec.kind.refits and self.words.tokens.prepared.has_whole
         return VariantResult(
             corpus=self.spec.name,
             variant=self.variant,
             model=self.entry.name,
             run_id=self.run_id,
             entries=[tokens, self.words.entry.name, self.entry.name],
-            tokens=tokens if kind_of(self.words.corpus.vocabulary).refits else None,
+            tokens=tokens if refits else None,
             min_count=self.words.min_count,
             experiment=self.spec.experiment,
         )

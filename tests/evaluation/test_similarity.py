@@ -13,10 +13,10 @@ def pairs(found):
     )
 
 
-def test_halves_stay_within_a_line_however_short_it_is():
-    ids = np.array([0, BREAK, 1, 2, 3, BREAK, *range(4, 24), BREAK])
+def test_halves_stay_within_a_line_however_short_and_repeat_no_word():
+    ids = np.array([0, BREAK, 1, 2, 3, BREAK, 3, 3, BREAK, *range(4, 23), 20, BREAK])
     found = pairs(halves(ids, np.ones(24), np.random.default_rng(0)))
-    assert found == [[[1], [2]], [[*range(4, 12)], [*range(12, 20)]], [[20, 21], [22, 23]]]
+    assert found == [[[1], [2]], [[*range(4, 12)], [*range(12, 20)]], [[20, 21], [22]]]
 
 
 def test_substitutes_are_different_words_between_the_same_neighbours():

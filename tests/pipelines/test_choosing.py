@@ -5,7 +5,7 @@ import pytest
 
 import w2v
 from pipelines.tracking.runs import ERROR
-from tests.corpora import planted_lines, write_lines, write_sessions
+from tests.corpora import mean_cosine, planted_edges, planted_lines, write_lines, write_sessions
 from w2v import defaults
 
 
@@ -122,3 +122,22 @@ def test_runs_on_other_data_are_not_ranked_together(project):
     project.run()
     assert project.w2v("compare").count("ranked by") == 1
     assert project.w2v("compare", "--all").count("ranked by") == 2
+
+
+@pytest.mark.parametrize("kind", ["triples", "edges"])
+def test_a_grown_graph_is_refitted_and_promoted_in_the_champions_space(empty, abridged, kind):
+    def write(name, edges):
+        write_lines(
+            empty.folder / "data" / name,
+            [[a, "knows", b] if kind == "triples" else [a, b] for a, b in edges],
+        )
+
+    settings = f"source: data, {kind}: true, holdout: 0.2, dim: 16, epochs: 8, threads: 1"
+    (empty.folder / "w2v.yaml").write_text(f"corpora:\n  toy: {{{settings}}}\n")
+    write("1.txt", planted_edges())
+    assert "promoted as version 1" in empty.w2v("run")
+    first = empty.champion()
+    write("2.txt", [*planted_edges(400, seed=1), *([f"leaf{n}", "c0w0"] for n in range(30))])
+    assert "promoted as version 2" in empty.w2v("run")
+    assert all(f"leaf{n}" in empty.champion() for n in range(30))
+    assert mean_cosine(first, empty.champion()) > 0.6

@@ -31,6 +31,7 @@ KINDS = {
     "sessions": "w2v.data.sessions.kind:Sessions",
     "baskets": "w2v.data.sessions.kind:Baskets",
     "graph": "w2v.data.triples.kind:Triples",
+    "edges": "w2v.data.edges.kind:Edges",
 }
 _OFF = ("none", "false")
 
@@ -53,6 +54,11 @@ class CorpusSettings(Settings):
         return self.model_dump()
 
     @property
+    def encoding_settings(self) -> dict[str, Any]:
+        """Those that only `Kind.encode` depends on."""
+        return self.model_dump(exclude={*self.preparation})
+
+    @property
     def chooses_held_out(self) -> bool:
         """Whether the user has said what to hold out."""
         return self.holdout is not None
@@ -60,7 +66,7 @@ class CorpusSettings(Settings):
     @property
     def splitting(self) -> dict[str, Any]:
         """Those that decide, beside the cleaning rules, which examples are held out first."""
-        return self.model_dump(exclude={"holdout", "min_count"})
+        return self.model_dump(exclude={"holdout", *self.searchable})
 
 
 class SequenceSettings(CorpusSettings):
@@ -104,7 +110,8 @@ class Kind(ABC):
     unordered = False  # a line is a set, and is shuffled for each epoch
     forwards = False  # a token is predicted only from those before it
     recommends = False  # an answer ranks the tokens that its context does not have yet
-    refits = False  # the newest examples are held out, so a champion is trained again on all
+    offers_known = True  # by default, a token that its context has may be an answer
+    refits = False  # what is held out would be missed, so a champion is trained again on all
     recency = 1.0  # in a context, each token counts this much of the next
     presets: tuple[str, ...] = ()  # the recipes that `variant` and `tuned` know
 
@@ -150,6 +157,12 @@ class Kind(ABC):
         """An automatic `min_count` rises with the corpus, but drops no word of `earlier`."""
         spared = None if settings.min_count else earlier
         return encode_sequences(prepared, self.min_count(prepared, settings), folder, spared)
+
+    def encode_whole(
+        self, whole: Prepared, min_count: int, folder: Path, earlier: Vocabulary
+    ) -> Corpus:
+        """For a refit: all of the source, encoded like the corpus that has this vocabulary."""
+        return encode_sequences(whole, min_count, folder, earlier)
 
     def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
         """What to show of the encoded corpus."""

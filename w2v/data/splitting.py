@@ -16,33 +16,33 @@ from w2v.data.ids import BREAK, ragged_positions, segment_blocks, translate
 from w2v.data.tokens import Tokens, TokenWriter
 
 
-def _scrambled(x: Array) -> Array:
+def scrambled(x: Array) -> Array:
     """The finaliser of SplitMix64."""
     x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> 31)
 
 
-def _word_hashes(words: list[str]) -> Array:
+def hashes_of(words: list[str]) -> Array:
     """One for each word, and a last one for the break."""
     encoded = list(map(str.encode, [*words, ""]))
     high, low = (
         np.fromiter(map(check, encoded), np.uint64) for check in (zlib.crc32, zlib.adler32)
     )
-    return _scrambled(high << np.uint64(32) | low)
+    return scrambled(high << np.uint64(32) | low)
 
 
 def _segment_hashes(word_hashes: Array, block: Array, lengths: Array) -> Array:
-    places = _scrambled(np.arange(1, lengths.max() + 1, dtype=np.uint64)) | np.uint64(1)
+    places = scrambled(np.arange(1, lengths.max() + 1, dtype=np.uint64)) | np.uint64(1)
     terms = word_hashes[block] * places[ragged_positions(lengths)]
-    return _scrambled(np.add.reduceat(terms, np.cumsum(lengths) - lengths))
+    return scrambled(np.add.reduceat(terms, np.cumsum(lengths) - lengths))
 
 
 def _first_copies(streams: Sequence[Tokens]) -> Array:
     """For each segment of all the streams: is it the first with its words?"""
     hashes = [np.zeros(0, np.uint64)]
     for stream in streams:
-        word_hashes = _word_hashes(stream.words)
+        word_hashes = hashes_of(stream.words)
         hashes += [_segment_hashes(word_hashes, *block) for block in segment_blocks(stream.ids)]
     first = np.zeros(sum(map(len, hashes)), bool)
     first[np.unique(np.concatenate(hashes), return_index=True)[1]] = True
@@ -57,7 +57,7 @@ def split_tokens(
     with part_writers(folder) as (train, *held_out):
         for stream in streams:
             words = stream.words
-            own_ids, word_hashes = train.register(words), _word_hashes(words)
+            own_ids, word_hashes = train.register(words), hashes_of(words)
             for block, lengths in segment_blocks(stream.ids):
                 if first_copies is not None:
                     wanted = first_copies[seen : seen + len(lengths)]

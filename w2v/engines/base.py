@@ -80,6 +80,10 @@ class Plan(ABC):
         """The arrays that the model stores."""
         return weights
 
+    def remembered(self, corpus: Corpus) -> dict[str, Array]:
+        """What the model stores of the corpus itself."""
+        return {}
+
     def inherited(self) -> list[TrainingData | None]:
         """What the initial weights have been trained on already."""
         return []
@@ -129,6 +133,11 @@ class Plan(ABC):
     def patience(self) -> int:
         """Training stops once so many epochs in a row are worse on validation. 0 never stops."""
         return 0
+
+    @property
+    def tolerance(self) -> float:
+        """Of the best validation score. Less is noise, which a falling rate will make up for."""
+        return 0.03
 
     @property
     def epochs(self) -> int:

@@ -42,7 +42,6 @@ class Model(Vectors):
 
     Settings: ClassVar[type[Training]]
     tables: ClassVar[dict[str, str]] = {}  # what its plan makes, each with a description
-    measure: ClassVar[str] = "probability"  # what `recommend` ranks by
 
     @staticmethod
     def plan_class() -> type[Plan]:
@@ -67,6 +66,11 @@ class Model(Vectors):
     def task(self) -> str:
         """What held-out data asks of it."""
         return self.kind.task
+
+    @property
+    def measure(self) -> str:
+        """What `recommend` ranks by."""
+        return "probability"
 
     @property
     def can_rotate(self) -> bool:

@@ -18,7 +18,8 @@ FAMILIES = {
     "nnlm": "w2v.models.sequence.nnlm:LanguageModel",
     "gru4rec": "w2v.models.sequence.recommender:Recommender",
     "sasrec": "w2v.models.sequence.recommender:Recommender",
-    "transe": "w2v.models.transe.model:TransE",
+    "transe": "w2v.models.links.model:LinkPredictor",
+    "rotate": "w2v.models.links.model:LinkPredictor",
 }
 
 

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from w2v.data.corpus import Corpus, Prepared, encode_sequences
+from w2v.data.corpus import Corpus, Prepared
 from w2v.engines.base import Plan
 from w2v.models.base import Model
 from w2v.models.families import family_named, make_plan
@@ -44,7 +44,7 @@ def fit(
             trained = run_epochs(plan, corpus, progress, checkpoint)
     model = family_named(plan.settings.architecture)(
         plan.vocabulary,
-        plan.finished(trained.weights),
+        plan.finished(trained.weights) | plan.remembered(corpus),
         plan.settings.public.changed(learning_rate=trained.learning_rate, epochs=trained.epochs),
         trained.history,
         trained_on=[corpus.record, *plan.inherited()],
@@ -68,7 +68,7 @@ def refit(
 ) -> Model:
     """Trains again with nothing held out, with the epochs and correction that validation gave."""
     with tempfile.TemporaryDirectory(prefix="w2v-") as scratch:
-        corpus = encode_sequences(prepared.whole, min_count, Path(scratch), model.vocabulary)
+        corpus = model.kind.encode_whole(prepared.whole, min_count, Path(scratch), model.vocabulary)
         plan = make_plan(corpus.vocabulary, settings.changed(epochs=model.settings.epochs))
         refitted = fit(corpus, plan, checkpoints, title, watch=watch)
     refitted.correction, refitted.notes = model.correction, model.notes

@@ -57,7 +57,7 @@ class Offer(NamedTuple):
 
 def offers_repeats(lexicon: Lexicon) -> bool:
     """The default of `repeats`: true for words, and for items if their data had many."""
-    return lexicon.repeats or not kind_named(lexicon.kind).recommends
+    return lexicon.repeats or kind_named(lexicon.kind).offers_known
 
 
 def listed_ids(model: Vectors, given: Any) -> Any:

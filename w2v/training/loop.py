@@ -115,14 +115,14 @@ def _attempt(
             _record_round(state, plan, schedule, loss, pairs, time.perf_counter() - started)
             if stopping and state.rounds_done % schedule.rounds_per_epoch == 0:
                 _validate(stopping, state.history, engine.host_weights(), replicas)
-                if has_fallen(state.history, plan.patience):
+                if has_fallen(state.history, plan.patience, plan.tolerance):
                     break
             unfinished = state.rounds_done < schedule.rounds
             if checkpoint and checkpoint.is_due and unfinished and rank == 0:
                 checkpoint.save(state, engine.host_weights() | (stopping.saved if stopping else {}))
     progress(1.0, state.history, state.history[-1]["loss"])
     weights, epochs = engine.host_weights(), plan.epochs
-    if stopping and has_fallen(state.history, 1):
+    if stopping and has_fallen(state.history, 1, plan.tolerance):
         weights, epochs = stopping.best, best_epoch(state.history)
         log.info("Training goes back to epoch %d, which was the best on validation.", epochs)
     if not all(map(_is_finite, weights.values())):

@@ -3,8 +3,6 @@
 from w2v.arrays import Array
 from w2v.engines.base import Validator
 
-TOLERANCE = 0.03  # of the best score. Less is noise, which a falling rate will still make up for.
-
 
 class EarlyStopping:
     """Reads the scores from the history, so that a resumed run decides as it would have."""
@@ -28,7 +26,7 @@ def best_epoch(history: list[dict[str, float]]) -> int:
     return int(max(history, key=lambda epoch: epoch["validation"])["epoch"])
 
 
-def has_fallen(history: list[dict[str, float]], epochs: int) -> bool:
+def has_fallen(history: list[dict[str, float]], epochs: int, tolerance: float) -> bool:
     """Whether each of the last so many epochs was clearly worse than the best."""
     scores = [epoch["validation"] for epoch in history]
-    return len(scores) > epochs and max(scores[-epochs:]) < (1 - TOLERANCE) * max(scores)
+    return len(scores) > epochs and max(scores[-epochs:]) < (1 - tolerance) * max(scores)

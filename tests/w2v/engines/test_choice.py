@@ -162,7 +162,7 @@ def test_it_trains_where_compiled_code_cannot_be_kept(tmp_path):
         "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
     }
     program = (
-        "import w2v.models.transe.distances; print(w2v.train([['a', 'b']] * 9, subsample=0).words)"
+        "import w2v.models.links.distances; print(w2v.train([['a', 'b']] * 9, subsample=0).words)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | nowhere)
     assert output.strip() == b"['a', 'b']"

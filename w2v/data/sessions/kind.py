@@ -25,6 +25,7 @@ class Sessions(Kind):
     examples = "events"
     holdout, recency = 0.1, 0.3
     opaque = recommends = refits = forwards = True
+    offers_known = False
     architecture = "gru4rec"
 
     def given(self, settings: SessionSettings) -> Kind:

@@ -4,7 +4,8 @@ import numpy as np
 
 from w2v.arrays import Array
 from w2v.data.corpus import HELD_OUT, Corpus
-from w2v.data.ids import BREAK
+from w2v.data.ids import BREAK, ragged_positions
+from w2v.data.questions import NO_WORD
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Vocabulary
 
@@ -35,7 +36,51 @@ def true_triples(corpus: Corpus) -> Array:
     return triples[(triples >= 0).all(axis=1)]
 
 
-def triple_keys(triples: Array, vocabulary: Vocabulary) -> Array:
-    """One number for each triple."""
-    sizes = len(vocabulary), len(vocabulary.lexicon.relations), len(vocabulary)
-    return np.ravel_multi_index(tuple(np.moveaxis(triples, -1, 0)), sizes)
+def asking(triples: Array, heads: Array | bool) -> tuple[Array, Array]:
+    """Questions, which are triples with -1 for the head or else the tail, and their answers."""
+    missing = np.arange(3) == np.where(heads, HEAD, TAIL)[..., None]
+    missing = np.broadcast_to(missing, triples.shape)
+    return np.where(missing, NO_WORD, triples), triples[missing]
+
+
+def both_ways(triples: Array) -> tuple[Array, Array]:
+    """The questions for all heads and then those for all tails, with their answers."""
+    return asking(np.tile(triples, (2, 1)), np.arange(2 * len(triples)) < len(triples))
+
+
+def given_and_directed(questions: Array) -> tuple[Array, Array]:
+    """The entity that each gives, and twice its relation, plus one if it asks for the head."""
+    backwards = questions[:, HEAD] == NO_WORD
+    return questions[:, [HEAD, TAIL]].max(axis=1), 2 * questions[:, RELATION] + backwards
+
+
+class Facts:
+    """Finds the answers that some triples give to questions."""
+
+    def __init__(self, triples: Array) -> None:
+        questions, answers = both_ways(triples)
+        order = (keys := _keys(questions)).argsort()
+        self._keys, self._answers = keys[order], answers[order]
+
+    def counts(self, questions: Array) -> Array:
+        keys = _keys(questions)
+        return self._keys.searchsorted(keys, "right") - self._keys.searchsorted(keys)
+
+    def cells(self, questions: Array) -> tuple[Array, Array]:
+        """Indexes the true answers in a matrix of [questions, entities]."""
+        starts, counts = self._keys.searchsorted(_keys(questions)), self.counts(questions)
+        places = starts.repeat(counts) + ragged_positions(counts)
+        return np.arange(len(questions)).repeat(counts), self._answers[places]
+
+
+def _keys(questions: Array) -> Array:
+    given, directed = given_and_directed(questions.astype(np.int64))
+    return (directed << 32) + given
+
+
+def without_known(logits: Array, known: tuple[Array, Array], answers: Array) -> Array:
+    """`logits`, with minus infinity in the `known` cells other than each row's own answer."""
+    rows = np.arange(len(logits))
+    own, logits[known] = logits[rows, answers], -np.inf
+    logits[rows, answers] = own
+    return logits

@@ -6,11 +6,18 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from w2v.arrays import Array
 from w2v.data.corpus import Corpus, Prepared, frequent_words
 from w2v.data.kind import CorpusSettings, Kind, Scorer, Source, by_frequency
-from w2v.data.questions import NO_WORD
-from w2v.data.triples.graph import HEAD, RELATION, TAIL, as_lines, as_triples, triple_ids
+from w2v.data.triples.graph import (
+    HEAD,
+    RELATION,
+    TAIL,
+    as_lines,
+    as_triples,
+    both_ways,
+    given_and_directed,
+    triple_ids,
+)
 from w2v.data.vocabulary import Vocabulary
 from w2v.errors import UserError
 from w2v.io.reading import Reading
@@ -48,6 +55,7 @@ class Triples(Kind):
     examples, example_tokens = "triples", 3
     token, tokens = "entity", "entities"
     architecture, holdout, opaque = "transe", 0.05, True
+    refits, offers_known = True, False
 
     def read(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
         from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import
@@ -60,7 +68,7 @@ class Triples(Kind):
     def encode(
         self,
         prepared: Prepared,
-        settings: TripleSettings,
+        settings: TripleSettings | None,
         folder: Path,
         earlier: Vocabulary | None = None,
     ) -> Corpus:
@@ -72,6 +80,11 @@ class Triples(Kind):
         if len(vocabulary := frequent_words(words, counts, 1, lexicon)) < 2:
             raise UserError("The triples have fewer than two entities. Check the source.")
         return Corpus.write(folder, prepared, vocabulary, [as_lines(triple_ids(train, vocabulary))])
+
+    def encode_whole(
+        self, whole: Prepared, min_count: int, folder: Path, earlier: Vocabulary
+    ) -> Corpus:
+        return self.encode(whole, None, folder)
 
     def describe(self, prepared: Prepared, corpus: Corpus, settings: Any) -> dict[str, Any]:
         relations = corpus.vocabulary.lexicon.relations
@@ -85,12 +98,7 @@ def _by_relation(corpus: Corpus) -> Scorer:
     """Scores an entity by how often it stood at the open end of the relation."""
     from scipy import sparse  # slow to import
 
-    train, popularity = as_triples(corpus.ids), corpus.vocabulary.counts
-    rows = np.concatenate([2 * train[:, RELATION], 2 * train[:, RELATION] + 1])
-    counts = sparse.csr_array((np.ones(len(rows)), (rows, train[:, [HEAD, TAIL]].T.ravel())))
-
-    def score(triples: Array) -> Array:
-        own = counts[2 * triples[:, RELATION] + (triples[:, TAIL] == NO_WORD)].toarray()
-        return own + popularity / (popularity.max() + 1)
-
-    return score
+    questions, answers = both_ways(as_triples(corpus.ids))
+    counts = sparse.csr_array((np.ones(len(answers)), (given_and_directed(questions)[1], answers)))
+    popularity = corpus.vocabulary.counts / (corpus.vocabulary.counts.max() + 1)
+    return lambda questions: counts[given_and_directed(questions)[1]].toarray() + popularity

@@ -109,12 +109,21 @@ def prepare_triples(source: Source, settings: Any, share: float, folder: Path) -
     training = set(parts["train"])
     for part in HELD_OUT:  # nothing is scored on what it was trained on
         parts[part] = [triple for triple in parts[part] if triple not in training]
+    prepared, lexicon = _write(folder, parts.values()), Lexicon(kind="graph")
+    if len(training) < len(triples):  # some of the source is held out
+        _write(prepared.whole.folder, [triples, [], []]).describe(lexicon)
+    counts = {f"{part}_triples": len(rows) for part, rows in parts.items()}
+    return prepared.describe(
+        lexicon.model_copy(update={"holdout": share}), **counts, **tables.tally
+    )
+
+
+def _write(folder: Path, parts: Iterable[list[Triple]]) -> Prepared:
     with part_writers(folder) as writers:
-        for writer, rows in zip(writers, parts.values(), strict=True):
+        for writer, rows in zip(writers, parts, strict=True):
             ids = writer.register(name for triple in rows for name in triple).reshape(-1, 3)
             writer.write(as_lines(ids))
-    counts = {f"{part}_triples": len(rows) for part, rows in parts.items()}
-    return Prepared(folder).describe(Lexicon(kind="graph", holdout=share), **counts, **tables.tally)
+    return Prepared(folder)
 
 
 def _checked(rows: Iterable[Iterable[str]]) -> list[Triple]:

@@ -92,17 +92,21 @@ def _for_recommending(trials: Trials, needed: bool, repeats: bool) -> Correction
     if (leads := after - before).mean() <= leads.std() / np.sqrt(len(leads)):  # its standard error
         order = CLOSED_FORM
     trials = trials._replace(sharpness=trials.logits(order))
-    offered = np.where(barred | np.isinf(trials.log_weights), -np.inf, trials.sharpness)
-    on_top = offered >= np.sort(offered)[:, -TOP:][:, :1]
-    # The outcome is the first, another of the top ten, an item that is barred, or any other.
-    outcomes = np.where(barred, -1, 1 * on_top + (offered == offered.max(axis=1, keepdims=True)))
     names = ["sharpness"] if repeats else ["sharpness", "seen"]
-    chances, gain = _fit(trials, names, outcomes == outcomes[:, :1])
+    chances, gain = fit_top_chances(trials, barred, names)
     seen = chances.seen + chances.sharpness * order.seen
-    helps = needed or gain * len(offered) > len(names)  # more than fitting noise would gain
+    helps = needed or gain * len(barred) > len(names)  # more than fitting noise would gain
     return (
         order.model_copy(update={"sharpness": chances.sharpness, "seen": seen}) if helps else order
     )
+
+
+def fit_top_chances(trials: Trials, barred: Array, names: list[str]) -> tuple[Correction, float]:
+    """Fits only the outcome: the first, another of the top ten, a barred one, or any other."""
+    offered = np.where(barred | np.isinf(trials.log_weights), -np.inf, trials.sharpness)
+    on_top = offered >= np.sort(offered)[:, -TOP:][:, :1]
+    outcomes = np.where(barred, -1, 1 * on_top + (offered == offered.max(axis=1, keepdims=True)))
+    return _fit(trials, names, outcomes == outcomes[:, :1])
 
 
 def _trials(model: PredictiveModel, questions: Questions, random: np.random.Generator) -> Trials:
@@ -128,10 +132,10 @@ def _trials(model: PredictiveModel, questions: Questions, random: np.random.Gene
         seen = np.array([np.isin(*pair) for pair in zip(words, contexts, strict=True)])
     prior = offsets - log_frequencies
     logits, prior, log_weights = (a.astype(np.float32) for a in (logits, prior, log_weights))
-    return _thinned(Trials(logits, evidence, prior, seen, log_weights))
+    return thinned(Trials(logits, evidence, prior, seen, log_weights))
 
 
-def _thinned(trials: Trials) -> Trials:
+def thinned(trials: Trials) -> Trials:
     """Keeps the answer, the seen and the likeliest candidates, and a sample of the rest."""
     (questions, width), stride = trials.seen.shape, trials.seen.shape[1] // THINNED
     if stride <= 2:
@@ -142,10 +146,10 @@ def _thinned(trials: Trials) -> Trials:
     order = np.column_stack(
         [np.zeros(questions, int), 1 + likeliest, np.tile(rest, (questions, 1))]
     )
-    thinned = Trials(*(np.take_along_axis(array, order, 1) for array in trials))
+    kept = Trials(*(np.take_along_axis(array, order, 1) for array in trials))
     weights = np.where(priority[:, rest] < least[:, -1:], np.log(stride), -np.inf)
-    thinned.log_weights[:, 1 + THINNED :] += weights
-    return thinned
+    kept.log_weights[:, 1 + THINNED :] += weights
+    return kept
 
 
 def _reciprocal_ranks(trials: Trials, correction: Correction, barred: Array) -> Array:

@@ -44,7 +44,7 @@ class LanguageModel(PredictiveModel):
 
     @staticmethod
     def takes(kind: Kind) -> bool:
-        return kind.holds == "sequences" and not kind.recommends
+        return kind.task == "neighbour"
 
     @property
     def task(self) -> str:

@@ -1,0 +1,1 @@
+"""Graphs that are lists of edges, which become random walks."""

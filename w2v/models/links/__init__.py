@@ -1,0 +1,1 @@
+"""TransE and RotatE, which predict the missing end of a triple."""

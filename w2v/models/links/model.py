@@ -1,0 +1,186 @@
+"""A model of a knowledge graph: the likely heads or tails of a triple."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from w2v.arrays import Array
+from w2v.data.corpus import Corpus
+from w2v.data.kind import Kind
+from w2v.data.questions import NO_WORD
+from w2v.data.triples.graph import HEAD, RELATION, TAIL, Facts, given_and_directed
+from w2v.engines.base import Plan
+from w2v.errors import UserError
+from w2v.models.base import Model
+from w2v.models.correction import Correction
+from w2v.models.links.geometry import NORMS, distance_scale, l2_distances, landings
+from w2v.models.links.settings import LinkTraining
+from w2v.models.links.validation import fit_sharpness
+from w2v.models.recommending import Offer
+from w2v.placement import Placed, functions, log_normalisers, on_host, placed
+from w2v.settings import unknown_name
+from w2v.vectors.keys import listed
+from w2v.vectors.lookup import Text, is_missing
+
+ASKED = "?"  # what a user writes for the missing end
+NO_FACTS = np.zeros((0, 3), np.int32)
+
+
+class LinkPredictor(Model):
+    """One of format version 1 has one vector for each relation, and no `facts` or probabilities."""
+
+    Settings = LinkTraining
+    tables: ClassVar[dict[str, str]] = {"noise_table": "Which end of a triple a negative replaces."}
+    can_rotate = True
+
+    @staticmethod
+    def plan_class() -> type[Plan]:
+        from w2v.models.links.plan import LinkPlan  # loads torch
+
+        return LinkPlan
+
+    @staticmethod
+    def takes(kind: Kind) -> bool:
+        return kind.holds == "triples"
+
+    @property
+    def _only_ranks(self) -> bool:
+        return "inverse_relations" not in self.weights
+
+    @property
+    def measure(self) -> str:
+        return "distance" if self._only_ranks else "probability"
+
+    def rotated(self, rotation: Array) -> Self:
+        """Relations and distances belong to the space that was trained. `basis` leads to it."""
+        basis = self.weights.get("basis", np.eye(self.dim, dtype=np.float32)) @ rotation
+        return replace(
+            self, weights=self.weights | {"inputs": self.vectors @ rotation, "basis": basis}
+        )
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.weights.get("facts", NO_FACTS))
+
+    @cached_property
+    def _entities(self) -> Placed:
+        """As they were trained."""
+        basis = self.weights.get("basis")
+        return placed(self.vectors if basis is None else self.vectors @ basis.T, self.card)
+
+    def _landings(self, questions: Array) -> Placed:
+        given, directed = given_and_directed(questions)
+        forwards = self.weights["relations"]
+        backwards = self.weights.get("inverse_relations", -forwards)
+        relations = np.where(
+            directed[:, None] % 2, backwards[directed // 2], forwards[directed // 2]
+        )
+        return landings(
+            self.settings.architecture, self._entities[given], placed(relations, self.card)
+        )
+
+    def _distances(self, points: Placed, compiled: bool) -> Placed:
+        entities = self._entities
+        if NORMS[self.settings.architecture] == 2:
+            return l2_distances(points, entities)
+        if self.card:
+            return functions(entities).cdist(points, entities, p=1)
+        if not compiled:
+            return np.array([np.abs(entities - point).sum(axis=1) for point in points])
+        from w2v.models.links.distances import l1_distances  # loads Numba
+        from w2v.resources import usable_cores
+
+        return l1_distances(points, entities, self.settings.threads or usable_cores())
+
+    @cached_property
+    def _loops(self) -> Array:
+        """The relations that lead from some entity to itself."""
+        facts = self.weights.get("facts", NO_FACTS)
+        return np.unique(facts[facts[:, HEAD] == facts[:, TAIL], RELATION])
+
+    def score(self, contexts: Array, compiled: bool = True) -> Placed:
+        """Minus each entity's distance, for triples with -1 in place of the head or the tail.
+
+        The given entity is no answer, unless its relation has had such a loop.
+        """
+        scores = self._distances(self._landings(contexts), compiled)
+        scores *= -1 if self._only_ranks else -distance_scale(self.settings.architecture, self.dim)
+        rows = np.flatnonzero(~np.isin(contexts[:, RELATION], self._loops))
+        scores[rows, given_and_directed(contexts[rows])[0]] = -np.inf
+        return scores
+
+    def fitted_correction(self, corpus: Corpus) -> Correction:
+        return fit_sharpness(self.score, corpus)
+
+    def logits(self, questions: Array, known: bool = False) -> Array:
+        """Calibrated. A fact is no answer, unless `known` is true."""
+        scores = self.score(questions, compiled=False)  # a served model has no compiler
+        logits = on_host(scores) * np.float32(self.correction.sharpness)
+        if not known:
+            logits[self.facts.cells(questions)] = -np.inf
+        return logits
+
+    def logits_after(self, contexts: list[list[str]]) -> Array:
+        if self._only_ranks:
+            raise UserError("This model only ranks by distance. Use `recommend`, or train again.")
+        return self.logits(self._questions(contexts))
+
+    def best_after(self, contexts: list[list[str]], k: int, offer: Offer) -> tuple[Array, Array]:
+        logits = self.logits(self._questions(contexts), offer.repeats)
+        with np.errstate(invalid="ignore"):  # every answer may be known already
+            totals = log_normalisers(logits)[:, None]
+            rows, best = offer._replace(repeats=True).best(logits, np.zeros(0), k)
+            return rows, -best if self._only_ranks else np.where(
+                np.isfinite(best), np.exp(best - totals), np.nan
+            )
+
+    def _questions(self, contexts: list[list[str]]) -> Array:
+        relations, entities = self.vocabulary.lexicon.relations, self.vocabulary.index
+        return np.array(
+            [
+                [entities.get(h, NO_WORD), relations.index(r), entities.get(t, NO_WORD)]
+                for h, r, t in contexts
+            ]
+        )
+
+    def _known_context(self, context: Sequence[Text]) -> list[str]:
+        """A head, a relation and a tail, of which the missing one is empty."""
+        parts = [word for part in context if not is_missing(part) for word in listed(part)]
+        words = [self.lookup.as_word(word) for word in parts if not is_missing(word)]
+        relations = self.vocabulary.lexicon.relations
+        if len(words) == 1:
+            words = _split(words[0].strip(), relations)
+        if len(words) == 3 and ASKED in words[::2]:
+            words = words[:2] if words[2] == ASKED else words[1:]
+        if len(words) != 2:
+            raise UserError(
+                "Give a head and a relation for tails, or a relation and a tail for heads."
+            )
+        asks_head = words[0] in relations and (words[1] not in relations or words[0] not in self)
+        entity, relation = words[::-1] if asks_head else words
+        if relation not in relations:
+            misspelt = entity if relation in self and entity not in self else relation
+            raise UserError(unknown_name("relation", misspelt, relations))
+        if entity not in self:
+            raise self.unknown(entity)
+        return [self.spelling(entity), relation, ""][:: -1 if asks_head else 1]
+
+    def context_of(self, *context: Text) -> list[str]:
+        with suppress(UserError):
+            return self._known_context(context)
+        return []
+
+
+def _split(text: str, relations: list[str]) -> list[str]:
+    """An entity and a relation in either order. Both may have spaces."""
+    text = text.removeprefix(f"{ASKED} ").removesuffix(f" {ASKED}")
+    for name in sorted(relations, key=len, reverse=True):
+        if text.endswith(f" {name}"):
+            return [text.removesuffix(name).rstrip(), name]
+        if text.startswith(f"{name} "):
+            return [name, text.removeprefix(name).lstrip()]
+    return text.rsplit(None, 1)

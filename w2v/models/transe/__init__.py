@@ -1,1 +1,0 @@
-"""TransE, for knowledge graphs."""
