@@ -124,6 +124,8 @@ def same_space(model: Model, champion: Model) -> Check:
         cause += str(champion.dim)
     elif not model.can_rotate:
         cause = "Its vectors cannot be rotated onto the champion's"
+    elif model.kind.continues and not model.can_start_from(champion):
+        cause = "It is another kind of model than the champion"
     elif not set(model.words) & set(champion.words):
         cause = f"It shares no {model.kind.token} with the champion"
     else:

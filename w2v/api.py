@@ -47,12 +47,7 @@ def train(
         corpus = kind.encode(prepared, corpus_settings, Path(scratch, "corpus"))
         plan = make_plan(corpus.vocabulary, training)
         model = fit(corpus, plan, folder)
-        if (
-            wants_all
-            and kind.refits
-            and prepared.has_whole
-            and prepared.statistics["heldout_tokens"]
-        ):
+        if wants_all and kind.refits and prepared.lacks_some:
             model = refit(
                 model, training, prepared, kind.min_count(prepared, corpus_settings), folder
             )

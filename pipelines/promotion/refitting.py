@@ -1,5 +1,7 @@
 """Where held-out examples would be missed, a winner is trained again on all before it is served."""
 
+from contextlib import suppress
+
 from pipelines.promotion.references import model_folder
 from pipelines.tracking.registry import Registry
 from pipelines.workspace.cache import Entry
@@ -24,9 +26,23 @@ def model_to_serve(
         return winner
     if not (tokens := Entry(workspace, result.tokens)).is_whole:
         raise UserError(f"The data of {result.reference} is damaged or gone. Repeat its `w2v run`.")
-    settings = winner.settings
-    if vars(settings).get("warm_start"):  # what it started from may be gone, but it has all of it
+    settings, prepared = winner.settings, Prepared(tokens.folder)
+    if champion := _champion_to_continue(registry, winner):
+        settings = settings.changed(warm_start=champion)
+    elif not prepared.lacks_some:
+        return winner
+    elif vars(settings).get("warm_start"):  # what it started from may be gone, but it has all of it
         settings = settings.changed(warm_start=str(folder))
     checkpoints, title = Entry(workspace, result.model).checkpoints, f"{result.variant} on all data"
-    prepared = Prepared(tokens.folder)
     return refit(winner, settings, prepared, result.min_count, checkpoints, title, watch)
+
+
+def _champion_to_continue(registry: Registry, winner: Model) -> str | None:
+    """Only the served model starts from it, so that variants are still compared from scratch."""
+    if winner.kind.continues and (folder := registry.champion_folder()):
+        with suppress(UserError):  # a person may be replacing a damaged one
+            require_whole(folder, thorough=True)
+            champion = read_model(folder)
+            if winner.can_start_from(champion) and set(winner.words) & set(champion.words):
+                return str(folder)
+    return None

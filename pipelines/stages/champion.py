@@ -137,7 +137,9 @@ class ChampionStage(Stage):
                     raise TemporaryError("Someone else changed the champion meanwhile. Run again.")
                 verdict.champion, verdict.drift = replace_champion(registry, model, result, reason)
                 verdict.text = f"{name} was promoted as version {verdict.champion} on {today}."
-                verdict.also_trained += [f"{name} on all data"] * bool(result.tokens)
+                verdict.also_trained += [f"{name} on all data"] * (
+                    model.trained_on != evaluation.model.load().trained_on
+                )
                 break
             reasons = " ".join(check.finding for check in checks if not check.passed)
             refusals.append(f"{name} was refused. {reasons} {cure}")

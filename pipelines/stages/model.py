@@ -203,14 +203,13 @@ class ModelStage(VariantStage):
     @property
     def result(self) -> VariantResult:
         tokens = self.words.tokens.entry.name
-        refits = self.spec.kind.refits and self.words.tokens.prepared.has_whole
         return VariantResult(
             corpus=self.spec.name,
             variant=self.variant,
             model=self.entry.name,
             run_id=self.run_id,
             entries=[tokens, self.words.entry.name, self.entry.name],
-            tokens=tokens if refits else None,
+            tokens=tokens if self.spec.kind.refits else None,
             min_count=self.words.min_count,
             experiment=self.spec.experiment,
         )

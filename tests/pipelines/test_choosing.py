@@ -140,4 +140,4 @@ def test_a_grown_graph_is_refitted_and_promoted_in_the_champions_space(empty, ab
     write("2.txt", [*planted_edges(400, seed=1), *([f"leaf{n}", "c0w0"] for n in range(30))])
     assert "promoted as version 2" in empty.w2v("run")
     assert all(f"leaf{n}" in empty.champion() for n in range(30))
-    assert mean_cosine(first, empty.champion()) > 0.6
+    assert mean_cosine(first, empty.champion()) > 0.8

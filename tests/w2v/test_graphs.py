@@ -80,7 +80,7 @@ PEOPLE = [
         {},
         {"architecture": "rotate"},
         {"objective": "hinge"},
-        {"objective": "negative_sampling"},
+        {"objective": "negative_sampling", "margin": 3},
     ],
     ids=str,
 )
@@ -168,6 +168,13 @@ def test_heads_and_tails_are_asked_for_and_known_facts_left_out(people):
     assert probabilities[heads[0][0]] == pytest.approx(heads[0][1], rel=1e-4)
     with pytest.raises(w2v.UserError, match="Did you mean `city`"):
         model.recommend("citty", "city3")
+
+
+@pytest.mark.parametrize(("loops", "offered"), [(1, False), (20, True)])
+def test_an_entity_answers_itself_only_where_loops_are_common(loops, offered):
+    facts = [*PEOPLE, *((f"p{n}", "team", f"p{n}") for n in range(loops))]
+    model = w2v.train(facts, triples=True, holdout=0, epochs=1, dim=4)
+    assert (model.predict("p50", "team")["p50"] > 0) == offered
 
 
 def test_a_rotation_changes_no_answer(people):

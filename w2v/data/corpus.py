@@ -66,12 +66,13 @@ class Prepared:
         return Prepared(self.folder / "whole")
 
     @property
-    def has_whole(self) -> bool:
-        return self.whole.folder.exists()
+    def lacks_some(self) -> bool:
+        """Whether the training part is less than `whole`."""
+        return self.part("train").total < self.whole.part("train").total
 
     def counts_of(self, words: list[str]) -> Array:
         """How often each word occurs in the whole source."""
-        if self.has_whole:  # the parts may overlap
+        if self.whole.folder.exists():  # the parts may overlap
             return self.whole.counts_of(words)
         parts = (Vocabulary(part.words, part.counts) for part in map(self.part, PARTS))
         return np.sum([np.append(part.counts, 0)[part.ids(words)] for part in parts], axis=0)

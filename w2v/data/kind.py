@@ -112,6 +112,7 @@ class Kind(ABC):
     recommends = False  # an answer ranks the tokens that its context does not have yet
     offers_known = True  # by default, a token that its context has may be an answer
     refits = False  # what is held out would be missed, so a champion is trained again on all
+    continues = False  # no rotation aligns two trainings, so that one starts from the champion
     recency = 1.0  # in a context, each token counts this much of the next
     presets: tuple[str, ...] = ()  # the recipes that `variant` and `tuned` know
 

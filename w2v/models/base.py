@@ -77,6 +77,10 @@ class Model(Vectors):
         """A family says yes only if its `rotated` leaves its scores as they were."""
         return self.settings is None
 
+    def can_start_from(self, earlier: "Model") -> bool:
+        """Whether a training with its settings could take `earlier` as its `warm_start`."""
+        return "warm_start" in vars(self.settings) and earlier.dim == self.settings.dim
+
     def may_have_seen(self, corpus: Corpus) -> bool:
         """Whether it, or a warm start behind it, may have been trained on the held-out parts."""
         today = corpus.record.split

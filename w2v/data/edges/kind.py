@@ -23,7 +23,7 @@ class Edges(Kind):
     examples, example_tokens = "edges", 2
     token, tokens = "node", "nodes"
     holdout = 0.05
-    opaque = refits = True
+    opaque = refits = continues = True
 
     def read(self, source: Source, settings: EdgeSettings, folder: Path) -> Prepared:
         from w2v.data.edges.reading import prepare_edges  # its libraries are slow to import

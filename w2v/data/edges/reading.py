@@ -177,8 +177,7 @@ def prepare_edges(source: Source, settings: EdgeSettings, share: float, folder: 
     parts = np.where(hashes < np.uint64(math.ldexp(share, 64)), 1 + hashes % 2, 0)
     lexicon = Lexicon(kind="edges")
     prepared = _write(folder, names, edges, sums, parts)
-    if parts.any():
-        _write(prepared.whole.folder, names, edges, sums, 0 * parts).describe(lexicon)
+    _write(prepared.whole.folder, names, edges, sums, 0 * parts).describe(lexicon)
     return prepared.describe(
         lexicon.model_copy(update={"holdout": share}), edges=len(keys), **+tally
     )

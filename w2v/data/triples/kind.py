@@ -55,7 +55,8 @@ class Triples(Kind):
     examples, example_tokens = "triples", 3
     token, tokens = "entity", "entities"
     architecture, holdout, opaque = "transe", 0.05, True
-    refits, offers_known = True, False
+    refits = continues = True
+    offers_known = False
 
     def read(self, source: Source, settings: TripleSettings, folder: Path) -> Prepared:
         from w2v.data.triples.reading import prepare_triples  # its libraries are slow to import

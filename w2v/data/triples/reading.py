@@ -110,8 +110,7 @@ def prepare_triples(source: Source, settings: Any, share: float, folder: Path) -
     for part in HELD_OUT:  # nothing is scored on what it was trained on
         parts[part] = [triple for triple in parts[part] if triple not in training]
     prepared, lexicon = _write(folder, parts.values()), Lexicon(kind="graph")
-    if len(training) < len(triples):  # some of the source is held out
-        _write(prepared.whole.folder, [triples, [], []]).describe(lexicon)
+    _write(prepared.whole.folder, [triples, [], []]).describe(lexicon)
     counts = {f"{part}_triples": len(rows) for part, rows in parts.items()}
     return prepared.describe(
         lexicon.model_copy(update={"holdout": share}), **counts, **tables.tally

@@ -27,6 +27,7 @@ from w2v.vectors.keys import listed
 from w2v.vectors.lookup import Text, is_missing
 
 ASKED = "?"  # what a user writes for the missing end
+LEAST_LOOPS = 0.02  # of a relation's facts
 NO_FACTS = np.zeros((0, 3), np.int32)
 
 
@@ -66,11 +67,20 @@ class LinkPredictor(Model):
     def facts(self) -> Facts:
         return Facts(self.weights.get("facts", NO_FACTS))
 
+    def can_start_from(self, earlier: Model) -> bool:
+        alike = isinstance(earlier, LinkPredictor) and not earlier._only_ranks
+        same = alike and earlier.settings.architecture == self.settings.architecture
+        return same and super().can_start_from(earlier)
+
+    @property
+    def trained_vectors(self) -> Array:
+        """As they were before any rotation."""
+        basis = self.weights.get("basis")
+        return self.vectors if basis is None else self.vectors @ basis.T
+
     @cached_property
     def _entities(self) -> Placed:
-        """As they were trained."""
-        basis = self.weights.get("basis")
-        return placed(self.vectors if basis is None else self.vectors @ basis.T, self.card)
+        return placed(self.trained_vectors, self.card)
 
     def _landings(self, questions: Array) -> Placed:
         given, directed = given_and_directed(questions)
@@ -98,14 +108,15 @@ class LinkPredictor(Model):
 
     @cached_property
     def _loops(self) -> Array:
-        """The relations that lead from some entity to itself."""
+        """The relations that often lead from an entity to itself. A stray loop does not count."""
         facts = self.weights.get("facts", NO_FACTS)
-        return np.unique(facts[facts[:, HEAD] == facts[:, TAIL], RELATION])
+        loops = np.bincount(facts[:, RELATION], facts[:, HEAD] == facts[:, TAIL])
+        return np.flatnonzero(loops > LEAST_LOOPS * np.bincount(facts[:, RELATION]))
 
     def score(self, contexts: Array, compiled: bool = True) -> Placed:
         """Minus each entity's distance, for triples with -1 in place of the head or the tail.
 
-        The given entity is no answer, unless its relation has had such a loop.
+        The given entity is no answer, unless its relation has many such loops.
         """
         scores = self._distances(self._landings(contexts), compiled)
         scores *= -1 if self._only_ranks else -distance_scale(self.settings.architecture, self.dim)

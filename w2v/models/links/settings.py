@@ -28,6 +28,7 @@ class LinkTraining(Training):
     margin: float | None = Field(
         default=None, gt=0, description="Of `hinge` or `negative_sampling`."
     )
+    warm_start: str | None = Field(default=None, description="`champion`, or a model folder.")
     patience: int | None = Field(
         default=None, ge=0, description="Stop after so many worse epochs; 0 never stops."
     )
