@@ -112,6 +112,7 @@ def main() -> None:
         for case in options.cases:
             settings = REFERENCE | {"epochs": options.epochs} | CASES[case]
             peer = fasttext if case == "subwords" else gensim
+            settings["vectors"] = "input" if case in ("hierarchical", "subwords") else "sum"
             ours = [train(corpus, seed=1, **settings)]
             theirs, counting, their_seconds = peer(text, settings)
             ours.append(train(corpus, seed=2, **settings))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 
 from evaluation.calibration.analysis import BANDS, NAMES, NEGATIVES
 from evaluation.drift import Drift
@@ -58,17 +58,20 @@ def search_data(model: Model) -> dict[str, Any]:
     }
 
 
+@pass_context
+def _named(context: Any, word: str) -> str:
+    label = context["report"].best.label(word)
+    return f"{label} ({word})" if label else word
+
+
+_templates = Environment(
+    loader=PackageLoader("evaluation.report", "."), autoescape=True, undefined=StrictUndefined
+)
+_templates.filters |= {"number": format_number, "named": _named}
+
+
 def render(report: Report) -> str:
-    environment = Environment(
-        loader=PackageLoader("evaluation.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-
-    def named(word: str) -> str:
-        label = report.best.label(word)
-        return f"{label} ({word})" if label else word
-
-    environment.filters |= {"number": format_number, "named": named}
-    return environment.get_template("page.html").render(
+    return _templates.get_template("page.html").render(
         report=report,
         board=report.board,
         kind=report.best.kind,

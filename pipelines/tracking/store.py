@@ -68,6 +68,10 @@ def explained() -> Iterator[None]:
         raise TemporaryError(message) from None
 
 
+def _create_database(file: Path) -> None:
+    MlflowClient(f"sqlite:///{file}").search_experiments()
+
+
 class Store:
     """It connects when it is first used."""
 
@@ -83,7 +87,7 @@ class Store:
         with self.workspace.lock("stores"):
             if not database.exists():
                 with replacing(database) as draft:  # a half-made one would never open again
-                    MlflowClient(f"sqlite:///{draft}").search_experiments()
+                    _create_database(draft)
         return f"sqlite:///{database}"
 
     @cached_property

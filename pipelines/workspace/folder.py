@@ -109,11 +109,17 @@ class Workspace:
         with self.lock("stores"):
             if not home.exists():
                 with replacing(home) as draft:  # a half-made database would never open again
-                    draft.mkdir()
-                    shutil.copy(_shipped_dagster_settings(), draft)
-                    DagsterInstance.from_config(str(draft)).dispose()
+                    _create_dagster_home(draft)
         with DagsterInstance.from_config(str(home)) as instance:
             yield instance
+
+
+def _create_dagster_home(folder: Path) -> None:
+    from dagster import DagsterInstance
+
+    folder.mkdir()
+    shutil.copy(_shipped_dagster_settings(), folder)
+    DagsterInstance.from_config(str(folder)).dispose()
 
 
 def _shipped_dagster_settings() -> Path:

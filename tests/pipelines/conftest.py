@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,9 +17,11 @@ import w2v
 from pipelines.cli.main import main
 from pipelines.defs.build import project_definitions
 from pipelines.defs.names import asset_key
+from pipelines.tracking import store
 from pipelines.tracking.registry import Registry
 from pipelines.tracking.runs import search_runs
 from pipelines.tracking.store import Store
+from pipelines.workspace import folder as workspace_folder
 from pipelines.workspace.folder import Workspace
 from tests.corpora import planted_lines, write_lines
 
@@ -151,9 +154,20 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr("pipelines.project.inputs.SETTLING_SECONDS", 0)
 
 
+@pytest.fixture(scope="session")
+def empty_stores(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stores")
+    store._create_database(folder / "mlflow.db")
+    workspace_folder._create_dagster_home(folder / "dagster")
+    return folder
+
+
 @pytest.fixture
-def abridged(monkeypatch):
-    """Plots and noise words take half of a tiny run. The original project has them all."""
+def abridged(monkeypatch, empty_stores):
+    """Plots, noise words and new stores take most of a tiny run. The original project has all."""
+    monkeypatch.setattr(store, "_create_database", partial(shutil.copy, empty_stores / "mlflow.db"))
+    copy_home = partial(shutil.copytree, empty_stores / "dagster")
+    monkeypatch.setattr(workspace_folder, "_create_dagster_home", copy_home)
     monkeypatch.setattr("evaluation.calibration.analysis.NEGATIVES", 3)
     for module in ("corpus", "model", "scores"):
         monkeypatch.setattr(f"pipelines.stages.{module}.draw", lambda *_: None)

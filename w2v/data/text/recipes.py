@@ -45,4 +45,6 @@ def plain_defaults(settings: Any, vocabulary: Vocabulary) -> dict[str, Any]:
         return {}
     epochs = settings.epochs or defaults.epochs(int(vocabulary.counts.sum()))
     rate = min(0.05, max(0.025, 0.1 / math.sqrt(epochs)))
-    return {"noise_exponent": 0.5, "learning_rate": round(rate, 3)}
+    # Rare negatives lengthen their output rows, which would dominate a plain sum.
+    exponent = 0.75 if settings.vectors == "sum" else 0.5
+    return {"noise_exponent": exponent, "learning_rate": round(rate, 3)}
