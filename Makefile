@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test test-browser test-team
+.PHONY: run test test-slow test-browser test-team
 
 run: .venv/installed
 	$(BIN)/w2v run
@@ -14,6 +14,9 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
 
 # Needs Chromium: on the PATH, or named by CHROMIUM.
 test-browser: .venv/installed-dev

@@ -41,8 +41,9 @@ def edge_scores(model: Model, corpus: Corpus, part: Part) -> list[Score]:
         return with_baselines(
             [nothing := Score(np.zeros(0), LINK_AUC)], {"chance": [nothing]}, part
         )
-    # The true end comes first.
-    ends = np.column_stack([ends, random.integers(nodes, size=(len(ends), OTHERS))])
+    # The true end comes first. Ids follow the walks, and the questions must not.
+    by_name = np.array(sorted(range(nodes), key=corpus.vocabulary.words.__getitem__))
+    ends = np.column_stack([ends, by_name[random.integers(nodes, size=(len(ends), OTHERS))]])
     starts = np.broadcast_to(starts[:, None], ends.shape)
     usable = ((true[starts.ravel(), ends.ravel()].reshape(ends.shape) == 0) & (starts != ends))[
         :, 1:

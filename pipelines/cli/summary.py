@@ -66,9 +66,9 @@ def _show_search(search: "SearchStage") -> None:
 
     findings = search.findings
     trials, pruned = findings.trials, sum(trial.pruned for trial in findings.trials)
-    earlier = "" if search.built else ", from an earlier run"
+    earlier = "" if search.built else ", with the data and scores of an earlier run"
     say(
-        f"\n{search.spec.name}: a search of {len(trials)} trials, {pruned} of them pruned{earlier}",
+        f"\n{search.spec.name}: trials searched: {len(trials)}; pruned: {pruned}{earlier}",
         "bold",
     )
     shown = [trial for trial in trials if not trial.pruned][:SHOWN_TRIALS]
@@ -91,6 +91,8 @@ def _show_search(search: "SearchStage") -> None:
         say(f"What mattered most, as a rough guide: {', '.join(shares)}.")
     else:
         say("There were too few trials to tell which settings matter.")
+    if trials[0].cut_short:
+        say("The winner had no time for all its epochs. Raise `minutes`.", "yellow")
     say("\nThe winner, to paste into a project file", "bold")
     say(findings.as_yaml(search.spec.name).rstrip())
 

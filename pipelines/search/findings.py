@@ -23,6 +23,7 @@ class Found(BaseModel):
     minute: float  # of the search, when it was scored
     pruned: bool
     run_id: str
+    cut_short: bool  # it had no time for all its epochs
     # Of those whose weights are kept:
     variant: str = ""
     model: str = ""  # its cache entry

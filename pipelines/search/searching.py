@@ -84,6 +84,7 @@ def _found(trial: FrozenTrial) -> Found:
     own = {
         name: trial.user_attrs[name] for name in ("values", "score", "seconds", "minute", "run_id")
     }
+    own["cut_short"] = trial.user_attrs.get("cut_short", False)
     return Found(number=trial.number + 1, pruned=trial.state == TrialState.PRUNED, **own)
 
 

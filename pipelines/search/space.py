@@ -7,6 +7,7 @@ from typing import Any, get_args
 from optuna import Trial
 from optuna.distributions import CategoricalDistribution as Categorical
 from optuna.distributions import FloatDistribution, IntDistribution
+from pydantic import TypeAdapter, ValidationError
 
 from pipelines.project.search_settings import Range, choices
 from pipelines.project.spec import CorpusSpec
@@ -26,7 +27,7 @@ class Space:
     ) -> None:
         """`fixed` settings are not searched, unless they are in the user's `own` space."""
         self.spec, self.vocabulary = spec, vocabulary
-        self.fixed = {name: value for name, value in fixed.items() if name not in own}
+        self.fixed = {n: self._typed(n, value) for n, value in fixed.items() if n not in own}
         lists = {name: each for name in own if isinstance(each := choices(own[name]), list)}
         first = self.fixed | {name: lists[name][0] for name in LEADING if name in lists}
         default = self.resolved(first)
@@ -55,7 +56,7 @@ class Space:
     ) -> Distribution | None:
         wanted = choices(given)
         if not isinstance(wanted, Range):
-            return Categorical(wanted)
+            return Categorical([self._typed(name, value) for value in wanted])
         if not wanted.times:
             low, high = wanted.low or 0, wanted.high or 0
         elif default.get(name):
@@ -65,17 +66,21 @@ class Space:
         else:
             return None
         log = low > 0 and (high > 4 * low or bool(wanted.times))
-        if not self._is_whole(name):
+        if int not in (kind := self._annotation(name), *get_args(kind)):
             return FloatDistribution(low, high, log=log)
         least = int(low > 0)
         return IntDistribution(max(least, round(low)), max(least, round(high)), log=log)
 
-    def _is_whole(self, name: str) -> bool:
+    def _annotation(self, name: str) -> Any:
         owners = [type(self.spec.settings), *(family_named(each).Settings for each in FAMILIES)]
-        kind = next(
-            each.model_fields[name] for each in owners if name in each.model_fields
-        ).annotation
-        return int in (kind, *get_args(kind))
+        fields = [each.model_fields[name] for each in owners if name in each.model_fields]
+        return fields[0].annotation
+
+    def _typed(self, name: str, value: Any) -> Any:
+        """A project file's values are all text. A wrong one is refused when it is tried."""
+        with suppress(ValidationError):
+            return TypeAdapter(self._annotation(name)).validate_python(value)
+        return value
 
     def _require_effect(self, name: str) -> None:
         """Each of its values must be valid together with some value of another setting."""

@@ -33,7 +33,7 @@ KEPT = 3  # trials whose weights stay
 MOST_FRUITLESS = 10  # trials in a row that fail, or repeat an earlier one
 SETTLING_SECONDS = 2  # before a training's speed is believed
 GRACE = 0.02  # of the budget, for a training that is nearly done
-FIRST_SECONDS = 60  # that the first training may take, however small the budget
+FIRST_SECONDS = 20  # that each training of the first trial may take, however small the budget
 # Logging, scoring and reporting the winner take some seconds, and a multiple of its trial's own.
 FINISHING_SECONDS, FINISHING_FACTOR = 8, 8
 
@@ -119,16 +119,18 @@ class Trials:
         if not first.get("start") and trial.should_prune():
             return TrialState.PRUNED, "Pruned."
         if_it_wins = max(0, _finishing_seconds(first) - self.study.reserve)
-        affordable = min(epochs, int((self.study.left - if_it_wins) * short / first["seconds"]))
+        left = max(self.study.left - if_it_wins, FIRST_SECONDS * (not self.study.ranked))
+        affordable = min(epochs, int(left * short / first["seconds"]))
         try:
             if affordable > short:
                 self._train(trial, values | {"epochs": affordable}, threads)
         except OutOfTime:
             affordable = short
-        return TrialState.COMPLETE, "Finished." if affordable == epochs else "Cut short for time."
+        trial.set_user_attr("cut_short", cut_short := max(affordable, short) < epochs)
+        return TrialState.COMPLETE, "Cut short for time." if cut_short else "Finished."
 
     def _train(self, trial: Trial, values: Values, threads: int | None, follows: int = 0) -> None:
-        """Notes the model on the trial, unless the trial's short one was better.
+        """Notes the model and its score on the trial.
 
         It gives up unless there is time for it, and for a training that is `follows` times as long.
         """
@@ -171,16 +173,16 @@ class Trials:
             "overhead": monotonic() - trained,
             "minute": self.study.spent / 60,
         }
-        if found["value"] > trial.user_attrs.get("value", -math.inf):
-            for name, each in found.items():
-                trial.set_user_attr(name, each)
+        for name, each in found.items():
+            trial.set_user_attr(name, each)
 
     def _require_time(self, seconds: float, has_model: bool) -> None:
+        """A search that has nothing yet may overrun its budget, to give some result."""
         study = self.study
         left = study.left + GRACE * study.seconds
-        if seconds > left and (
-            has_model or study.ranked or seconds > max(study.seconds, FIRST_SECONDS)
-        ):
+        if not study.ranked:
+            left = max(left, FIRST_SECONDS, study.seconds * (not has_model))
+        if seconds > left:
             raise OutOfTime(f"It would need {seconds / 60:.1f} more minutes. Raise `minutes`.")
 
     def _tidy(self) -> None:

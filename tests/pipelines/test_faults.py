@@ -76,6 +76,7 @@ def test_ctrl_c_ends_the_run_in_both_stores(project):
     assert project.dagster_runs()[0].is_finished
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once_train_one_model(project):
     shutil.rmtree(project.workspace.root)
     processes = [start(project), start(project)]
@@ -164,6 +165,7 @@ def test_a_folder_of_the_users_never_becomes_a_workspace(empty, name):
     assert "holds other files" in empty.w2v("run", status=1)
 
 
+@pytest.mark.slow
 def test_the_same_command_trains_under_torchrun(project):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

@@ -141,6 +141,7 @@ def test_variants_of_every_kind_share_a_leaderboard(project):
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_fused_kernel_takes_a_tiny_corpus_to_a_logged_model(empty, abridged):
     write_lines(empty.folder / "tiny.txt", planted_lines(100, clusters=3, size=4))
     settings = TRITON | {"dim": 8, "epochs": 3, "holdout": 0.3}
@@ -181,16 +182,16 @@ def test_sessions(empty):
     assert "Item c1w" in empty.w2v("predict", "c1w1", "c1w2", "-k", 1)
 
 
-def test_triples(empty):
+def test_triples(empty, abridged):
     triples = [
         (f"p{n}", kind, f"{kind}{n % 8}") for n in range(150) for kind in ("city", "team", "school")
     ]
     write_lines(empty.folder / "graph.txt", triples)
     (empty.folder / "w2v.yaml").write_text(
-        "corpora: {graph: {source: graph.txt, triples: true, dim: 16}}"
+        "corpora: {graph: {source: graph.txt, triples: true, dim: 16, epochs: 30}}"
     )
     assert empty.run()[0]["metrics"]["hits_10"] > 0.7
-    assert "city3" in empty.w2v("predict", "p3", "city", "-k", 1, "--model", "graph")
+    assert "city3" in empty.w2v("predict", "p3", "city", "--repeats", "-k", 1, "--model", "graph")
 
 
 def test_a_corpus_may_be_named_by_a_number(empty, abridged):

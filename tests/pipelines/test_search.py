@@ -53,6 +53,7 @@ def test_a_search_keeps_the_best_few_and_its_winner_can_be_pasted(project):
     assert "What mattered most" in output
     assert len(trial_runs(project)) == len(runs)
     pasted = yaml.safe_load(output.split("project file\n")[1].split("\n\n")[0])
+    assert pasted["corpora"]["toy"]["phrases"] in (False, True)
     pasted["corpora"]["toy"] |= {"source": "data", "holdout": 0.1}
     (project.folder / "w2v.yaml").write_text(yaml.safe_dump(pasted))
     [winner] = project.run()
@@ -92,9 +93,15 @@ def test_poor_trials_are_pruned_and_the_budget_ends_the_search(project, monkeypa
     monkeypatch.setattr(Judge, "score", slow)
     monkeypatch.setattr("pipelines.search.study.monotonic", lambda: now[0])
     monkeypatch.setattr(trials, "_finishing_seconds", lambda found: 250)
-    search(project, 99, minutes=800 / 60)
+    search(project, 99, "learning_rate=0.03", minutes=800 / 60)
     outcomes = [run.data.tags["w2v.outcome"] for run in trial_runs(project)]
     assert outcomes == ["Finished.", "Finished.", "Pruned.", "Pruned."]
+
+
+def test_a_budget_that_is_far_too_small_still_gives_the_default(project, monkeypatch):
+    monkeypatch.setattr(trials, "FIRST_SECONDS", 1e9)
+    [found] = search(project, 9, minutes=1e-6)
+    assert found["settings"]["epochs"] == 3
 
 
 def test_a_schedule_searches_now_and_then_and_retrains_the_winner_in_between(project):

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import w2v
 from evaluation.tasks.scoring import evaluate
-from tests.corpora import cluster_purity, planted_edges, prepare, trained
+from tests.corpora import cluster_purity, encode, planted_edges, prepare, trained
 from w2v.data.edges.graph import WEIGHTS_FILE, adjacency, as_edges
 from w2v.data.edges.walks import random_walks
 from w2v.data.ids import BREAK
@@ -54,6 +54,7 @@ def edges(first, second):
             {},
             edges(2.5, 2),
         ),
+        (",person,friend\n0,007,8\n1,8,9\n", {}, edges(1, 1)),
         ("user,friend\n007,8\n8,9\n", {}, edges(1, 1)),
         ("007,8,0.5\n8,9,2\n9,10,0\n", {}, edges(0.5, 2)),
         ("007 8 1700000000\n8 9 1700000005\n", {"edges": {"weighted": False}}, edges(1, 1)),
@@ -81,6 +82,7 @@ def test_edges_from_python(tmp_path):
         ("1,2\n3,NULL\n", "line 2: expected two nodes"),
         ("user,item,rating\n1,2,5\n2,3,4\n", "more than two columns"),
         ("user,friend\n" + "ann,bob\n" * 12, "may be a header"),
+        ("".join(f"{n},{n % 3},7\n" for n in range(12)), "looks like row numbers"),
         ("1,1\n", "no edge between two nodes"),
     ],
 )
@@ -112,3 +114,9 @@ def test_communities_are_found_and_held_out_links_scored(tmp_path):
     baselines = {name: each.value for name, each in score.baselines.items()}
     assert score.value > baselines["common_neighbours"] > 0.6 > baselines["degree"]
     assert baselines["chance"] == 0.5
+
+
+def test_the_questions_do_not_depend_on_the_walks(tmp_path):
+    model, corpus = trained(planted_edges(), tmp_path / "a", {"edges": True}, epochs=1)
+    other = encode(planted_edges(), tmp_path / "b", edges=True, holdout=0.2, q=4)
+    assert evaluate(model, other)["link_auc"].value == evaluate(model, corpus)["link_auc"].value

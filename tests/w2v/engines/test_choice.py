@@ -155,6 +155,7 @@ def test_a_model_searches_on_the_card_that_trained_it():
     assert w2v.train([["a", "b"]] * 9, subsample=0, device="cuda").card == "cuda"
 
 
+@pytest.mark.slow
 def test_it_trains_where_compiled_code_cannot_be_kept(tmp_path):
     (tmp_path / "file").touch()  # nobody can make a folder in a file, not even root
     nowhere = {

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.w2v.engines.engines import needs_triton
 
 # One kernel for each generation. `benchmarks/compiling.py` compiles every one for all of them.
@@ -19,6 +21,7 @@ for capability, settings in {
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_kernel_compiles_without_spills_even_with_no_writable_home(tmp_path):
     (tmp_path / "home").touch()  # nobody can make a folder in a file, not even root
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_HOME": str(tmp_path / "home")}

@@ -61,6 +61,8 @@ def _columns(table: Table, settings: EdgeList) -> list[int]:
     """Where the two nodes are, and any weights."""
     if settings.columns:
         found = list(map(table.position, settings.columns))
+    elif len(table.names) == 3 and plain_name(table.names[0]) in ("", "unnamed:0"):
+        found = [1, 2]  # after the row numbers that pandas writes
     elif not (found := _named_columns(table.names)):
         width = max((len(list(filter(None, row))) for row in table.sample), default=2)
         found = list(range(max(2, min(3, width))))
@@ -95,7 +97,11 @@ def _table_blocks(table: Table, settings: EdgeList) -> Iterator[Block]:
         weights = numbers([cells[columns[2]] for _, cells in block]) if len(columns) > 2 else []
         for row, weight in zip(block, weights, strict=False):
             if weight is None or weight < 0:
-                raise table.malformed(row, "two nodes and a weight of zero or more")
+                error = table.malformed(row, "two nodes and a weight of zero or more")
+                raise UserError(
+                    f"{error} For a knowledge graph, use `triples`. "
+                    "To ignore that column, set `edges: {weighted: false}`."
+                )
         block_weights = [weight or 0.0 for weight in weights]
         if number == 0 and not table.names:
             _check_unnamed(table, nodes, block_weights if settings.weighted is None else [])
@@ -108,6 +114,13 @@ def _check_unnamed(table: Table, nodes: list[str], weights: list[float]) -> None
         raise UserError(
             f"The third column of {table.name} looks like times. "
             "Set `edges: {weighted: false}`, or true if they are weights."
+        )
+    firsts = nodes[::2]
+    numbered = any(firsts == [str(n + start) for n in range(len(firsts))] for start in (0, 1))
+    if weights and numbered and len(firsts) >= ENOUGH_TO_TELL:
+        raise UserError(
+            f"The first column of {table.name} looks like row numbers. Save it without them, or if "
+            "they are nodes, set `edges: {weighted: true}`."
         )
     uses = Counter(nodes)
     alone = uses[nodes[0]] == uses[nodes[1]] == 1 and not any(map(str.isdigit, nodes[0] + nodes[1]))
@@ -168,7 +181,7 @@ def prepare_edges(source: Source, settings: EdgeSettings, share: float, folder: 
     tally = tables.tally
     tally.update(rows_used=len(keys) - len(edges) * (source.rows is None))
     tally.update(
-        repeated_rows=len(ends) - len(keys), rows_with_a_loop_or_no_weight=len(edges) - len(ends)
+        repeated_rows=len(ends) - len(keys), rows_with_a_loop_or_weight_0=len(edges) - len(ends)
     )
     edges = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
     sums = np.ones(len(keys)) if weights is None else np.bincount(places, weights[useful])

@@ -9,12 +9,18 @@ from w2v.compiling import jit_cached
 from w2v.resources import thread_map
 
 NEGLIGIBLE = 1e-5  # after a softmax, most of a gradient's cells are
+TERMS_A_THREAD = 1 << 24  # with less work, threads mostly wait for each other
 
 compiled = partial(jit_cached, fastmath={"reassoc", "nsz"}, nogil=True)
 
 
+def useful_threads(terms: int, most: int) -> int:
+    return max(1, min(most, terms // TERMS_A_THREAD))
+
+
 def l1_distances(points: Array, entities: Array, threads: int) -> Array:
     """[points, entities]"""
+    threads = useful_threads(len(points) * entities.size, threads)
     blocks = row_blocks(len(points), threads, len(points) + threads)
     with thread_map(threads) as map_blocks:
         return np.concatenate(list(map_blocks(lambda b: _distances(points[b], entities), blocks)))

@@ -11,7 +11,7 @@ from w2v.arrays import Array
 from w2v.data.triples.graph import RELATION, Facts, as_triples, asking, given_and_directed
 from w2v.engines.base import Engine, Plan
 from w2v.models.links.corruption import head_probabilities
-from w2v.models.links.distances import l1_distances, l1_gradients
+from w2v.models.links.distances import l1_distances, l1_gradients, useful_threads
 from w2v.models.links.geometry import NORMS, distance_scale, l2_distances, landings
 from w2v.models.links.settings import LinkTraining
 from w2v.resources import torch_threads
@@ -79,7 +79,8 @@ class LinkEngine(Engine):
             asking(triples, heads),
             [self._tensor(np.zeros((), np.float32))],
         )
-        with torch_threads(self.plan.threads):
+        terms = self.batch * self.settings.negatives * self.settings.dim
+        with torch_threads(useful_threads(terms, self.plan.threads)):
             for start in range(0, len(triples), self.batch):
                 rate, batch = (
                     np.interp(start, [0, len(triples)], rates),
