@@ -101,7 +101,7 @@ def test_mlflow_shows_the_winner_its_curve_the_reason_and_a_snippet(project, pag
         page.goto(printed["MLflow"])
         expect(page.locator("[row-index='0']").filter(has_text="★ version 2")).to_have_count(1)
         expect(page.locator("[row-index='1']").first).to_contain_text("rate 0.001")
-        for column in ("validation_heldout_mrr", "learning_rate"):
+        for column in ("validation_heldout_similarity", "learning_rate"):
             expect(page.get_by_role("columnheader", name=column).first).to_be_visible()
         page.get_by_role("link", name="rate 0.05").click()
         page.get_by_role("tab", name="Model metrics").click()
