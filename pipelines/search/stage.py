@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from pipelines.project.inputs import Named
 from pipelines.project.search_settings import Search
 from pipelines.project.spec import CorpusSpec, without_paths
@@ -96,7 +98,7 @@ class SearchStage(CachedStage):
     def facts(self) -> dict[str, Any]:
         findings = self.findings
         return {
-            "winner": findings.as_yaml(self.spec.name),
+            "winner": yaml.safe_load(findings.as_yaml(self.spec.name)),
             findings.metric: findings.trials[0].score,
             "trials": len(findings.trials),
             "pruned": sum(trial.pruned for trial in findings.trials),

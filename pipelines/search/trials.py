@@ -92,27 +92,23 @@ class Trials:
                     raise
                 state, outcome = TrialState.FAIL, cause
                 self.errors.append(error)
-                self._fruitless *= not (isinstance(error, OutOfTime) and bool(self.study.ranked))
+                if isinstance(error, OutOfTime) and self.study.ranked:  # a cheaper one may fit
+                    self._fruitless = 0
             found = trial.user_attrs
             value = found["value"] if state == TrialState.COMPLETE else None
             self.study.record.tell(trial, value, state)
-            numbers = (
-                {found["metric"]: found["score"], "training_seconds": found["seconds"]}
-                if "score" in found
-                else {}
-            )
+            numbers = {}
+            if "score" in found:
+                numbers = {found["metric"]: found["score"], "training_seconds": found["seconds"]}
             context.store.log(run_id, numbers, found.get("values", values), {tags.OUTCOME: outcome})
         log.info("%s: %s %s", name, outcome, " ".join(f"{k} {v:.4g}" for k, v in numbers.items()))
 
     def _run(self, trial: Trial, values: Values, threads: int | None) -> tuple[TrialState, str]:
         epochs = self.space.resolved(values)["epochs"]
         short = max(1, round(SHORT_SHARE * epochs))
-        self._train(
-            trial,
-            values | {"epochs": short},
-            threads,
-            follows=2 * (short < epochs and bool(self.study.ranked)),
-        )
+        # It is only worth starting if there is time to follow it with half of the epochs.
+        follows = 2 if short < epochs and self.study.ranked else 0
+        self._train(trial, values | {"epochs": short}, threads, follows)
         first = trial.user_attrs
         with warnings.catch_warnings(action="ignore"):  # after a kill, it has been reported
             trial.report(first["value"], 0)
@@ -144,9 +140,8 @@ class Trials:
             report(status)
             trained = monotonic()
             if trained - started > SETTLING_SECONDS:
-                needed = status.seconds_left + follows * status.seconds_left / max(
-                    0.01, 1 - status.share
-                )
+                whole = status.seconds_left / max(0.01, 1 - status.share)
+                needed = status.seconds_left + follows * whole
                 self._require_time(needed, "score" in trial.user_attrs)
 
         model.threads, model.watch = threads, watch
@@ -187,10 +182,8 @@ class Trials:
 
     def _tidy(self) -> None:
         """Removes the models of all trials but the best few."""
-        workspace, ended = (
-            self.context.workspace,
-            (TrialState.FAIL, TrialState.PRUNED, TrialState.COMPLETE),
-        )
+        workspace = self.context.workspace
+        ended = TrialState.FAIL, TrialState.PRUNED, TrialState.COMPLETE
         with self._lock:
             kept = pinned(workspace) | {trial.user_attrs["model"] for trial in self.best}
             kept |= _entries(self.study.own(TrialState.RUNNING))

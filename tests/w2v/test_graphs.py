@@ -177,6 +177,13 @@ def test_an_entity_answers_itself_only_where_loops_are_common(loops, offered):
     assert (model.predict("p50", "team")["p50"] > 0) == offered
 
 
+def test_a_question_mark_settles_names_that_could_be_entities_or_relations():
+    numbered = [(str(n), str(n % 2), str((n + 2) % 9)) for n in range(9)]
+    model = w2v.train(numbered, triples=True, holdout=0, epochs=1, dim=4)
+    assert model.context_of("0", "1") == model.context_of("0 1 ?") == ["0", "1", ""]
+    assert model.context_of(None, "0", "1") == model.context_of("? 0 1") == ["", "0", "1"]
+
+
 def test_a_rotation_changes_no_answer(people):
     model, _ = people
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(24, 24)))[0].astype(np.float32)

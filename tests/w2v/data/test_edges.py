@@ -83,6 +83,8 @@ def test_edges_from_python(tmp_path):
         ("user,item,rating\n1,2,5\n2,3,4\n", "more than two columns"),
         ("user,friend\n" + "ann,bob\n" * 12, "may be a header"),
         ("".join(f"{n},{n % 3},7\n" for n in range(12)), "looks like row numbers"),
+        ("NaN,1\n2,3\n3,4\n", "line 1: expected two nodes"),
+        ("source,weight\na,1\nb,2\n", "only one column of nodes"),
         ("1,1\n", "no edge between two nodes"),
     ],
 )

@@ -50,9 +50,9 @@ def _find_header(rows: list[list[str]]) -> int | None:
     if (named := first_row(_named_columns)(rows)) is not None:
         return named
     full = [at for at, row in enumerate(rows) if len(row) > 1 and row[1] and row[0][:1] != "#"]
-    if len(full) > 2:
-        columns = zip(*(rows[at] for at in full), strict=False)
-        if any(not is_number(top) and all(map(is_number, rest)) for top, *rest in columns):
+    if len(full) > 2 and not any(map(is_number, rows[full[0]])):
+        columns = zip(*(rows[at] for at in full[1:]), strict=False)
+        if any(all(map(is_number, column)) for column in columns):
             return full[0]
     return None
 
@@ -66,6 +66,10 @@ def _columns(table: Table, settings: EdgeList) -> list[int]:
     elif not (found := _named_columns(table.names)):
         width = max((len(list(filter(None, row))) for row in table.sample), default=2)
         found = list(range(max(2, min(3, width))))
+        if width == 2 and {*map(plain_name, table.names)} & {*ROLES[2]}:
+            raise UserError(
+                f"{table.name} has weights, but only one column of nodes. Add the other."
+            )
         third = plain_name(table.names[2]) if len(table.names) > 2 else ""
         known = width < 3 or (width == 3 and third in ("", "2", *ROLES[2]))
         if not known and settings.weighted is None:

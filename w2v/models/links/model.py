@@ -145,9 +145,8 @@ class LinkPredictor(Model):
         with np.errstate(invalid="ignore"):  # every answer may be known already
             totals = log_normalisers(logits)[:, None]
             rows, best = offer._replace(repeats=True).best(logits, np.zeros(0), k)
-            return rows, -best if self._only_ranks else np.where(
-                np.isfinite(best), np.exp(best - totals), np.nan
-            )
+            probabilities = np.where(np.isfinite(best), np.exp(best - totals), np.nan)
+        return rows, -best if self._only_ranks else probabilities
 
     def _questions(self, contexts: list[list[str]]) -> Array:
         relations, entities = self.vocabulary.lexicon.relations, self.vocabulary.index
@@ -160,18 +159,21 @@ class LinkPredictor(Model):
 
     def _known_context(self, context: Sequence[Text]) -> list[str]:
         """A head, a relation and a tail, of which the missing one is empty."""
-        parts = [word for part in context if not is_missing(part) for word in listed(part)]
-        words = [self.lookup.as_word(word) for word in parts if not is_missing(word)]
-        relations = self.vocabulary.lexicon.relations
+        parts = [word for part in context for word in ([None] if part is None else listed(part))]
+        words = [ASKED if is_missing(word) else self.lookup.as_word(word) for word in parts]
+        relations, asks_head = self.vocabulary.lexicon.relations, None
         if len(words) == 1:
             words = _split(words[0].strip(), relations)
         if len(words) == 3 and ASKED in words[::2]:
-            words = words[:2] if words[2] == ASKED else words[1:]
+            asks_head = words[2] != ASKED
+            words = words[1:] if asks_head else words[:2]
         if len(words) != 2:
             raise UserError(
                 "Give a head and a relation for tails, or a relation and a tail for heads."
             )
-        asks_head = words[0] in relations and (words[1] not in relations or words[0] not in self)
+        if asks_head is None:  # where names could be either, the first is the head
+            could_be_head = words[0] in self and words[1] in relations
+            asks_head = words[0] in relations and not could_be_head
         entity, relation = words[::-1] if asks_head else words
         if relation not in relations:
             misspelt = entity if relation in self and entity not in self else relation
@@ -188,7 +190,11 @@ class LinkPredictor(Model):
 
 def _split(text: str, relations: list[str]) -> list[str]:
     """An entity and a relation in either order. Both may have spaces."""
-    text = text.removeprefix(f"{ASKED} ").removesuffix(f" {ASKED}")
+    if text.startswith(f"{ASKED} "):
+        rest = text[2:].lstrip()
+        name = max((n for n in relations if rest.startswith(f"{n} ")), key=len, default="")
+        return [ASKED, name, rest.removeprefix(name).lstrip()]
+    text = text.removesuffix(f" {ASKED}")
     for name in sorted(relations, key=len, reverse=True):
         if text.endswith(f" {name}"):
             return [text.removesuffix(name).rstrip(), name]
