@@ -4,7 +4,13 @@ import numpy as np
 
 from w2v.arrays import row_blocks
 from w2v.data.corpus import Corpus
-from w2v.data.triples.graph import Facts, both_ways, triple_ids, true_triples, without_known
+from w2v.data.triples.graph import (
+    Facts,
+    answerable_triples,
+    both_ways,
+    true_triples,
+    without_known,
+)
 from w2v.models.base import Model
 from w2v.placement import largest, log_normalisers, on_host
 
@@ -12,8 +18,7 @@ FEWEST_TRIPLES, MOST_TRIPLES = 50, 2000
 
 
 def link_advice(model: Model, corpus: Corpus) -> str:
-    triples = triple_ids(corpus.held_out("test"), model.vocabulary)
-    triples = np.random.default_rng(0).permutation(triples[(triples >= 0).all(axis=1)])
+    triples = answerable_triples(corpus, "test")
     if len(triples) < FEWEST_TRIPLES:
         return "Too little is held out to check the probabilities: raise `holdout`."
     (questions, answers), facts = both_ways(triples[:MOST_TRIPLES]), Facts(true_triples(corpus))

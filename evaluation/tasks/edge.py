@@ -51,10 +51,9 @@ def edge_scores(model: Model, corpus: Corpus, part: Part) -> list[Score]:
 
     def auc(scores: Array) -> list[Score]:
         wins = (1 + np.sign(scores[:, :1] - scores[:, 1:])) / 2
+        counted = usable & np.isfinite(wins)
         with np.errstate(invalid="ignore"):
-            shares = np.sum(wins, axis=1, where=usable & np.isfinite(wins)) / (
-                usable & np.isfinite(wins)
-            ).sum(axis=1)
+            shares = np.sum(wins, axis=1, where=counted) / counted.sum(axis=1)
         return [Score(shares, LINK_AUC)]
 
     rows = model.vocabulary.ids(corpus.vocabulary.words)

@@ -33,7 +33,7 @@ class TrialModel(ModelStage):
         self.words.build()
 
     def build(self) -> None:
-        self.prepare()
+        """Once it is prepared."""
         with self.context.workspace.lock(self.entry.name, self.variant):
             if not self.entry.is_whole:
                 self.entry.build(self.write, **self.context.origin)

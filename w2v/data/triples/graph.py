@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2v.arrays import Array
-from w2v.data.corpus import HELD_OUT, Corpus
+from w2v.data.corpus import HELD_OUT, Corpus, Part
 from w2v.data.ids import BREAK, ragged_positions
 from w2v.data.questions import NO_WORD
 from w2v.data.tokens import Tokens
@@ -29,11 +29,16 @@ def triple_ids(tokens: Tokens, vocabulary: Vocabulary) -> Array:
     return ids
 
 
+def answerable_triples(corpus: Corpus, part: Part) -> Array:
+    """A held-out part's, as far as the vocabulary has their names, in a fixed random order."""
+    triples = triple_ids(corpus.held_out(part), corpus.vocabulary)
+    return np.random.default_rng(0).permutation(triples[(triples >= 0).all(axis=1)])
+
+
 def true_triples(corpus: Corpus) -> Array:
     """Those of any part, as far as the vocabulary has their names."""
-    held_out = [triple_ids(corpus.held_out(part), corpus.vocabulary) for part in HELD_OUT]
-    triples = np.concatenate([as_triples(corpus.ids), *held_out])
-    return triples[(triples >= 0).all(axis=1)]
+    held_out = (answerable_triples(corpus, part) for part in HELD_OUT)
+    return np.concatenate([as_triples(corpus.ids), *held_out])
 
 
 def asking(triples: Array, heads: Array | bool) -> tuple[Array, Array]:

@@ -9,9 +9,9 @@ from w2v.data.corpus import Corpus
 from w2v.data.kind import Scorer
 from w2v.data.triples.graph import (
     Facts,
+    answerable_triples,
     as_triples,
     both_ways,
-    triple_ids,
     without_known,
 )
 from w2v.models.correction import CLOSED_FORM, Correction
@@ -24,8 +24,7 @@ SCORES_AN_EPOCH = 4e7
 
 class Validation:
     def __init__(self, corpus: Corpus, most: int) -> None:
-        triples = triple_ids(corpus.held_out("validation"), corpus.vocabulary)
-        triples = np.random.default_rng(0).permutation(triples[(triples >= 0).all(axis=1)])
+        triples = answerable_triples(corpus, "validation")
         self.is_enough, self.entities = len(triples) >= FEWEST_TRIPLES, len(corpus.vocabulary)
         self.questions, self.answers = both_ways(triples[:most])
         self.facts = Facts(np.concatenate([as_triples(corpus.ids), triples]))
