@@ -201,18 +201,19 @@ def test_row_arithmetic_at_both_register_widths():
 import numba, numpy as np
 from llvmlite import ir
 from w2v.engines.numba import lanes, rows
-for floats in (8, 16):
+for floats, stretches in rows.STRETCHES_BY_WIDTH.items():
     rows.REGISTER_FLOATS, rows.REGISTER = floats, ir.VectorType(lanes.F32, floats)
-    rows.ZERO = ir.Constant(rows.REGISTER, None)
+    rows.ZERO, rows.STRETCHES = ir.Constant(rows.REGISTER, None), stretches
     @numba.njit
-    def both(addresses, out, registers):
-        lanes.store(out, 0, rows.dots(addresses[8], addresses, 0, registers))
-        rows.add_weighted(addresses[8], addresses, out, 8, registers)
-    matrix = np.random.default_rng(0).normal(size=(9, 240)).astype(np.float32)
-    dots, out = matrix[:8] @ matrix[8], np.zeros(8, np.float32)
-    summed = matrix[8] + dots @ matrix[:8]
-    both(matrix.ctypes.data + 960 * np.arange(9), out, 240 // floats)
-    print(np.allclose(out, dots, atol=1e-4) and np.allclose(matrix[8], summed, atol=1e-3))
+    def both(inputs, outputs, scores, rates, registers):
+        rows.set_dots(scores, inputs, 0, 3, outputs, 4, registers)
+        rows.add_sums(outputs, rates, 1, 3, scores, inputs, 3, registers)
+    matrix = np.random.default_rng(0).normal(size=(7, 240)).astype(np.float32)
+    dots, out = matrix[:3] @ matrix[3:].T, np.zeros((3, 4), np.float32)
+    summed = matrix[4:] + 0.5 * dots.T[1:] @ matrix[:3]
+    addresses = matrix.ctypes.data + 960 * np.arange(7)
+    both(addresses[:3], addresses[3:], out, np.full(4, 0.5, np.float32), 240 // floats)
+    print(np.allclose(out, dots, atol=1e-4) and np.allclose(matrix[4:], summed, atol=1e-3))
 """
     assert (
         subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True"] * 2

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import logsigmoid
 
-from w2v.engines.numba.layout import DRAWN_AHEAD, STRETCH
+from w2v.engines.numba.layout import STRETCH
 from w2v.engines.objectives import Loss
 from w2v.engines.plan import SAFE_HITS
 
@@ -136,7 +136,9 @@ def numba_stretches(engine, plan, lines, seed):
             yield state >> 32
 
     random, group, stretches = draws(seed), engine.setup.group, []
-    for _ in range(sum(len(line) + 1 for line in lines) + 2 * DRAWN_AHEAD * plan.negatives):
+    for _ in range(
+        sum(len(line) + 1 for line in lines) + 2 * engine.tile.drawn[1] * plan.negatives
+    ):
         next(random)
     cbow = plan.settings.architecture == "cbow"
     size, drawn = STRETCH if plan.bags else 1000, iter(engine.tile.noise[1:].tolist())

@@ -1,10 +1,12 @@
 """From one input's scores to its steps, for each loss in `w2v.engines.torch.losses`.
 
-Each function fills `tile.steps[i]` with minus the gradient, summed over the windows that input
-`i` belongs to, and returns lanes that add up to the loss.
+Each function fills `tile.steps[i]` with its steps: minus the rate times the gradient, summed
+over the windows that input `i` belongs to. It returns lanes that add up to the loss.
 """
 
 import math
+
+from numpy import float32
 
 from w2v.engines.numba.compiling import inlined
 from w2v.engines.numba.lanes import (
@@ -33,7 +35,7 @@ def sigmoid_and_softplus(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def logistic(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+def logistic(setup: Setup, tile: Tile, i: int, outputs: int, rate: float32) -> Lanes:
     """The loss of a score s with label y is softplus(s) - y s, so the step is y - sigmoid(s)."""
     loss = filled(0.0)
     for j in range(0, outputs, LANES):
@@ -42,20 +44,20 @@ def logistic(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
             uses = uses + tile.pairs[i, t] * load(tile.live[t], j)
         scores, labels = load(tile.scores[i], j), load(tile.labels, j)
         probability, softplus = sigmoid_and_softplus(scores)
-        store(tile.steps[i], j, uses * (labels - probability))
+        store(tile.steps[i], j, rate * uses * (labels - probability))
         loss = loss + uses * (softplus - labels * scores)
     return loss
 
 
 @inlined
-def softmax(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+def softmax(setup: Setup, tile: Tile, i: int, outputs: int, rate: float32) -> Lanes:
     """The loss is log Z - s(target), for Z = sum of exp(s). So the step is y - exp(s) / Z."""
     scores, steps, loss = tile.scores[i], tile.steps[i], 0.0
     peaks = load(scores, 0)
     for j in range(0, outputs, LANES):
         peaks = maximum(peaks, load(scores, j))
         store(steps, j, filled(0.0))
-    peak, odds = largest(peaks), tile.output_steps[i]  # that row is free until the steps are known
+    peak, odds = largest(peaks), tile.odds
     for j in range(0, outputs, LANES):
         store(odds, j, exp(load(scores, j) - peak))
     for t in range(setup.group):
@@ -66,13 +68,13 @@ def softmax(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
             normaliser = total(mass)
             for j in range(0, outputs, LANES):
                 error = load(tile.labels, j) - load(odds, j) / normaliser
-                store(steps, j, load(steps, j) + error * load(tile.live[t], j))
+                store(steps, j, load(steps, j) + rate * error * load(tile.live[t], j))
             loss += math.log(normaliser) + peak - scores[t]
     return filled(loss / LANES)
 
 
 @inlined
-def pairwise(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
+def pairwise(setup: Setup, tile: Tile, i: int, outputs: int, rate: float32) -> Lanes:
     """BPR and hinge both penalise each negative by how far it scores above the target.
 
     For that lead d, BPR's penalty softplus(d) has the slope sigmoid(d), and the hinge's
@@ -92,24 +94,24 @@ def pairwise(setup: Setup, tile: Tile, i: int, outputs: int) -> Lanes:
                 else:
                     penalty = maximum(lead + setup.margin, 0.0)
                     slope = above(penalty, 0.0)
-                store(steps, j, load(steps, j) - negative * slope)
+                store(steps, j, load(steps, j) - rate * negative * slope)
                 pull, loss = pull + negative * slope, loss + negative * penalty
             target = load(tile.live[t], 0) * load(tile.labels, 0)
-            store(steps, 0, load(steps, 0) + target * total(pull))
+            store(steps, 0, load(steps, 0) + rate * target * total(pull))
     return loss
 
 
 @inlined
-def fill_steps(setup: Setup, tile: Tile, inputs: int, outputs: int) -> float:
+def fill_steps(setup: Setup, tile: Tile, inputs: int, outputs: int, rate: float32) -> float:
     """Returns the tile's loss."""
     loss = filled(0.0)
     for i in range(inputs):
         if setup.loss == Loss.LOGISTIC:
-            loss = loss + logistic(setup, tile, i, outputs)
+            loss = loss + logistic(setup, tile, i, outputs, rate)
         elif setup.loss == Loss.SOFTMAX:
-            loss = loss + softmax(setup, tile, i, outputs)
+            loss = loss + softmax(setup, tile, i, outputs, rate)
         elif setup.loss == Loss.BPR or setup.loss == Loss.HINGE:
-            loss = loss + pairwise(setup, tile, i, outputs)
+            loss = loss + pairwise(setup, tile, i, outputs, rate)
         else:
             raise NotImplementedError("The numba engine has no such loss.")
     return total(loss)

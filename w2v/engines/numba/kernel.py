@@ -1,15 +1,14 @@
 """Trains a stretch of ids, tile by tile."""
 
-from numpy import float32, int64, uint64
+from numpy import float32, int64, intp, uint64, uintp
 
 from w2v.arrays import Array
 from w2v.data.ids import BREAK
 from w2v.engines.numba.bags import gather_bags, scatter_steps
 from w2v.engines.numba.compiling import cached, inlined
-from w2v.engines.numba.gradients import fill_steps
-from w2v.engines.numba.lanes import LANES, load, store
-from w2v.engines.numba.layout import DRAWN_AHEAD, STRETCH, Setup, Tile
-from w2v.engines.numba.rows import add_product, add_weighted, dots, prefetch, set_weighted
+from w2v.engines.numba.hot_rows import copy_hot_rows, merge_hot_rows
+from w2v.engines.numba.layout import STRETCH, Setup, Tile
+from w2v.engines.numba.step import step
 from w2v.engines.numba.windows import (
     mask_words,
     pick_means,
@@ -43,16 +42,17 @@ def _subsample(setup: Setup, ids: Array, kept: Array, state: uint64) -> uint64:
 
 
 @inlined
-def _draw_noise(setup: Setup, noise: Array, state: uint64) -> uint64:
+def _draw_noise(setup: Setup, tile: Tile, state: uint64) -> uint64:
+    noise, last = tile.noise, tile.drawn[1]
     for n in range(setup.negatives):
-        noise[0, n] = noise[DRAWN_AHEAD, n]  # these have been prefetched
-    for row in range(1, DRAWN_AHEAD + 1):
+        noise[0, n] = noise[last, n]  # these have been prefetched
+    for row in range(1, last + 1):
         for n in range(setup.negatives):
             state, draw = _advance(state)
             slot = _below(len(setup.alias), draw)
             state, draw = _advance(state)
-            own = draw < setup.alias[slot, 0]
-            noise[row, n] = setup.alias[slot, 1] + own * (slot - setup.alias[slot, 1])
+            own, alias = draw < setup.alias[uintp(slot), 0], intp(setup.alias[uintp(slot), 1])
+            noise[uintp(row), n] = alias ^ ((slot ^ alias) & -intp(own))  # with no branch to guess
     return state
 
 
@@ -61,78 +61,6 @@ def _line_end(ids: Array, at: int) -> int:
     while ids[at] != BREAK:
         at += 1
     return at
-
-
-@inlined
-def _read_inputs(setup: Setup, tile: Tile, inputs: int) -> None:
-    width = setup.registers
-    for i in range(inputs):
-        first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
-        members, shares, mean = tile.members[first:], tile.member_shares[first:], tile.means[i]
-        tile.inputs[i] = members[0] if count == 1 and not setup.positions else mean
-        if setup.positions:
-            set_weighted(mean, members, shares, 0, width)
-            for m in range(count):
-                add_product(mean, members[m], tile.member_positions[first + m], shares[m], width)
-        elif count > 1:
-            set_weighted(mean, members, shares, count, width)
-
-
-@inlined
-def _step_inputs(setup: Setup, tile: Tile, inputs: int) -> None:
-    """Each member of a mean gets the mean's whole step, as in word2vec.c and fastText."""
-    width, to_steps = setup.registers, len(tile.positions) // 2 * setup.row_bytes
-    for m in range(tile.first_member[1] if setup.positions else 0):  # one window is sample enough
-        steps = tile.member_positions[m] + to_steps
-        add_product(steps, tile.members[m], tile.deltas[0], tile.member_shares[m], width)
-    for i in range(inputs):
-        for m in range(tile.first_member[i], tile.first_member[i + 1]):
-            row, damping = tile.members[m] + tile.to_steps, tile.member_damping[m:]
-            if setup.positions:
-                add_product(row, tile.member_positions[m], tile.deltas[i], damping[0], width)
-            else:
-                add_weighted(row, tile.deltas[i:], damping, 1, width)
-
-
-@inlined
-def _step(
-    setup: Setup, tile: Tile, inputs: int, outputs: int, upcoming: int, rate: float32
-) -> float:
-    """One gradient step on a filled tile; returns its loss. Every read comes before any write.
-
-    A score is input . output. So an input moves by the sum of the outputs, each times its score's
-    step, and an output by the sum of the inputs likewise. Prefetches are spread out, because
-    a burst of them would stall.
-    """
-    width, fetched = setup.registers, 0
-    _read_inputs(setup, tile, inputs)
-    for i in range(inputs):
-        if fetched < upcoming:
-            prefetch(tile.upcoming[fetched], width)
-            fetched += 1
-        for j in range(0, outputs, LANES):
-            scores = dots(tile.inputs[i], tile.outputs, j, width)
-            store(tile.scores[i], j, scores + load(tile.offsets, j))
-
-    loss = fill_steps(setup, tile, inputs, outputs)
-    for i in range(inputs):
-        for j in range(0, outputs, LANES):
-            steps = load(tile.steps[i], j) * rate
-            store(tile.steps[i], j, steps)
-            store(tile.output_steps[i], j, steps * load(tile.damping, j))
-
-    for i in range(inputs):
-        set_weighted(tile.deltas[i], tile.outputs, tile.steps[i], outputs, width)
-    for j in range(outputs):
-        if fetched < upcoming:
-            prefetch(tile.upcoming[fetched], width)
-            fetched += 1
-        add_weighted(tile.outputs[j], tile.inputs, tile.output_steps[:, j], inputs, width)
-        if len(setup.bias):
-            for i in range(inputs):
-                setup.bias[tile.output_rows[j]] += tile.output_steps[i, j]
-    _step_inputs(setup, tile, inputs)
-    return loss
 
 
 @inlined
@@ -166,8 +94,8 @@ def _train_windows(
                 size = min(setup.most_inputs, (rest + 1) // 2) if rest > setup.most_inputs else rest
                 inputs = pick_words(setup, tile, line, near, size, first, windows, radius)
                 near += size
-            if tile.drawn[0] == DRAWN_AHEAD:
-                state, tile.drawn[0] = _draw_noise(setup, tile.noise, state), 0
+            if tile.drawn[0] == tile.drawn[1]:
+                state, tile.drawn[0] = _draw_noise(setup, tile, state), 0
             noise, next_noise = tile.noise[tile.drawn[0]], tile.noise[tile.drawn[0] + 1]
             tile.drawn[0] += 1
             if setup.negatives:
@@ -179,7 +107,7 @@ def _train_windows(
             upcoming = pick_upcoming(
                 setup, tile, line, first + advance, stride, next_noise, near == end
             )
-            tile.totals[0] += _step(setup, tile, inputs, outputs, upcoming, rate)
+            tile.totals[0] += step(setup, tile, inputs, outputs, upcoming, rate)
     return state
 
 
@@ -211,8 +139,10 @@ def train_ids(
 ) -> tuple[float, int]:
     """`ids` ends with a break and `kept` has its size. Returns the summed loss and the pairs."""
     state = _subsample(setup, ids, kept, state)
-    state = _draw_noise(setup, tile.noise, state)
+    tile.drawn[1] = min(len(tile.noise) - 1, len(ids) + 1)
+    state = _draw_noise(setup, tile, state)
     tile.drawn[0], tile.totals[0], tile.totals[1] = 1, 0, 0
+    copy_hot_rows(setup, tile)
     start = kept_start = 0
     while start < len(ids):
         stop, kept_stop = _line_end(ids, start), _line_end(kept, kept_start)
@@ -222,4 +152,5 @@ def train_ids(
                 setup, tile, kept[kept_start:kept_stop], ids[start:stop], rate, state
             )
         start, kept_start = stop + 1, kept_stop + 1
+    merge_hot_rows(setup, tile)
     return tile.totals[0], int(tile.totals[1])

@@ -8,7 +8,7 @@ from w2v.arrays import Array, aligned_rows
 from w2v.engines.numba.lanes import LANES
 from w2v.engines.numba.rows import REGISTER_FLOATS
 
-DRAWN_AHEAD = 256  # tiles whose negatives are drawn in one go, so that table misses overlap
+DRAWN_AHEAD = 1 << 15  # negatives drawn in one go, during which their table stays in the cache
 STRETCH = 96  # windows for which subwords' bags are gathered at once
 
 
@@ -18,8 +18,10 @@ class Setup(NamedTuple):
     inputs: int  # addresses of the two matrices
     outputs: int
     row_bytes: int
-    first_hot: int  # each thread works on its own copy of this range of output rows
-    hot_rows: int
+    hot_rows: Array  # addresses of the rows that each thread copies: first inputs, then outputs
+    hot_inputs: int  # the first so many
+    hot_outputs: int
+    first_hot_output: int
     registers: int  # vector registers that one row fills
     bias: Array
     keep: Array  # probabilities in units of 2^-32
@@ -52,15 +54,14 @@ class Tile(NamedTuple):
     Window t's target is output t. Outputs are padded to a multiple of eight.
     """
 
-    inputs: Array  # [inputs] addresses
+    inputs: Array  # [inputs] addresses: of the members themselves, or in CBOW of their means
     pairs: Array  # [inputs, windows] 1 where the input belongs to the window
     first_member: Array  # [inputs + 1] into the member arrays
-    members: Array  # addresses of the matrix rows that inputs are means of
-    member_shares: Array
+    members: Array  # addresses of the words' rows
     member_damping: Array
+    bag_damping: Array  # of the rows of one bag
     member_positions: Array  # addresses of their rows of `positions`
-    means: Array  # [inputs] addresses of scratch rows
-    deltas: Array  # likewise
+    deltas: Array  # [inputs] addresses of scratch rows
     output_rows: Array  # [outputs]
     outputs: Array  # [outputs] addresses
     labels: Array  # [outputs]
@@ -68,19 +69,21 @@ class Tile(NamedTuple):
     damping: Array  # [outputs]
     live: Array  # [windows, outputs] 1 where the output counts for the window
     scores: Array  # [inputs, outputs]
-    steps: Array  # [inputs, outputs] minus the gradient of the scores
-    output_steps: Array  # [inputs, outputs] the same, damped
+    steps: Array  # [inputs, outputs] minus the rate times the gradient in the scores
+    odds: Array  # [outputs] scratch for a softmax
     noise: Array  # negatives drawn ahead
-    drawn: Array  # [1] the next row of `noise`
+    drawn: Array  # the next row of `noise`, and the last that has been drawn
     totals: Array  # the loss and the number of (input, target) pairs, in float64
     upcoming: Array  # addresses of the rows that the next tile will want
-    hot: Array  # the copy of the hot rows
-    hot_outputs: int  # where the output matrix would start if that copy were part of it
+    hot: Array  # the copies of the hot rows
+    hot_inputs: int  # where each matrix would start if its copy were part of it
+    hot_outputs: int
+    merge_factors: Array  # [hot rows]
     positions: Array  # [2 * places, width]: a copy of the position weights, and then their steps
     positions_at: int  # its address
     stage: int  # the address of the means of a stretch's bags
     to_steps: int  # from a member's row to the one that takes its step; 0 unless it is staged
-    scratch: Array  # owns the memory of `means`, `deltas` and the stage
+    scratch: Array  # owns the memory of the means, `deltas` and the stage
 
 
 def new_tile(setup: Setup) -> Tile:
@@ -92,38 +95,40 @@ def new_tile(setup: Setup) -> Tile:
     outputs = -(-used // LANES) * LANES
     scratch, hot, positions = (
         aligned_rows(rows, setup.row_bytes // 4, REGISTER_FLOATS)
-        for rows in (2 * (inputs + staged), setup.hot_rows, 2 * places)
+        for rows in (2 * (inputs + staged), 2 * len(setup.hot_rows), 2 * places)
     )
     scratch_rows = scratch.ctypes.data + setup.row_bytes * np.arange(2 * inputs)
 
     def floats(*shape: int) -> Array:
         return aligned_rows(1, int(np.prod(shape)), 1).reshape(shape)
 
+    member_rows = np.zeros(members, np.int64)
     tile = Tile(
-        inputs=np.zeros(inputs, np.int64),
+        inputs=scratch_rows[:inputs] if setup.averages else member_rows,
         pairs=floats(inputs, LANES),
         first_member=np.zeros(inputs + 1, np.int64),
-        members=np.zeros(members, np.int64),
-        member_shares=floats(members),
+        members=member_rows,
         member_damping=floats(members),
+        bag_damping=floats(members),
         member_positions=np.zeros(members, np.int64),
-        means=scratch_rows[:inputs],
         deltas=scratch_rows[inputs:],
         output_rows=np.zeros(outputs, np.int64),
-        outputs=np.full(outputs, setup.outputs, np.int64),
+        outputs=np.full(outputs, scratch_rows[0]),
         labels=floats(outputs),
         offsets=floats(outputs),
         damping=floats(outputs),
         live=floats(setup.group, outputs),
         scores=floats(inputs, outputs),
         steps=floats(inputs, outputs),
-        output_steps=floats(inputs, outputs),
-        noise=np.zeros((DRAWN_AHEAD + 1, setup.negatives), np.int32),
-        drawn=np.zeros(1, np.int64),
+        odds=floats(outputs),
+        noise=np.zeros((DRAWN_AHEAD // max(1, setup.negatives) + 1, setup.negatives), np.int32),
+        drawn=np.zeros(2, np.int64),
         totals=np.zeros(2),
         upcoming=np.zeros(2 * setup.group + used, np.int64),
         hot=hot,
-        hot_outputs=hot.ctypes.data - setup.first_hot * setup.row_bytes,
+        hot_inputs=hot.ctypes.data,
+        hot_outputs=hot.ctypes.data + (setup.hot_inputs - setup.first_hot_output) * setup.row_bytes,
+        merge_factors=floats(len(setup.hot_rows)),
         positions=positions,
         positions_at=positions.ctypes.data,
         stage=scratch.ctypes.data + 2 * inputs * setup.row_bytes,

@@ -8,6 +8,7 @@ from numpy import intp, uintp
 
 from w2v.arrays import Array
 from w2v.engines.numba.compiling import inlined
+from w2v.engines.numba.hot_rows import input_address, output_address
 from w2v.engines.numba.lanes import LANES, above, filled, lane_numbers, magnitude, store, total
 from w2v.engines.numba.layout import Setup, Tile
 from w2v.engines.numba.rows import prefetch
@@ -20,7 +21,7 @@ def _set_member(setup: Setup, tile: Tile, member: int, line: Array, place: int) 
     if len(setup.bag_sizes):
         tile.members[at] = tile.stage + place * setup.row_bytes
     else:
-        tile.members[at] = setup.inputs + intp(word) * setup.row_bytes
+        tile.members[at] = input_address(setup, tile, intp(word))
         if setup.damped:
             tile.member_damping[at] = setup.input_damping[word]
 
@@ -37,7 +38,6 @@ def pick_means(
         size = stop - start - 1
         for k in range(start, stop - 1):
             _set_member(setup, tile, members, line, k + (k >= centre))
-            tile.member_shares[uintp(members)] = 1 / size
             if setup.positions:
                 offset = (k - centre + setup.window) * setup.row_bytes
                 tile.member_positions[uintp(members)] = tile.positions_at + offset
@@ -70,22 +70,15 @@ def pick_words(
             paired = real * above(distance, 0.0) * above(radius + 1, distance)
             store(tile.pairs[inputs], 0, paired)
             inputs, pairs = inputs + 1, pairs + paired
-            tile.first_member[inputs] = inputs
     tile.totals[1] += total(pairs)
     return inputs
-
-
-@inlined
-def _output_address(setup: Setup, tile: Tile, row: int) -> int:
-    is_hot = uintp(row - setup.first_hot) < uintp(setup.hot_rows)
-    return (tile.hot_outputs if is_hot else setup.outputs) + row * setup.row_bytes
 
 
 @inlined
 def _set_output(setup: Setup, tile: Tile, place: int, word: int) -> None:
     j, row = uintp(place), uintp(word)
     tile.output_rows[j] = row
-    tile.outputs[j] = _output_address(setup, tile, word)
+    tile.outputs[j] = output_address(setup, tile, word)
     if setup.damped:
         tile.damping[j] = setup.output_damping[row]
     if len(setup.bias):
@@ -137,22 +130,22 @@ def pick_upcoming(
 ) -> int:
     """Lists the rows that the tile at `first` will be the first to touch; returns their number."""
     count = 0
-    for n in range(setup.negatives):
-        tile.upcoming[count] = _output_address(setup, tile, noise[n])
-        count += 1
     for t in range(setup.group if moves_on else 0):
         target = line[min(first + t * stride, len(line) - 1)]
         entering = line[min(first + t * stride + setup.window, len(line) - 1)]
-        tile.upcoming[count] = setup.inputs + entering * setup.row_bytes
+        tile.upcoming[count] = input_address(setup, tile, entering)
         count += len(setup.bag_sizes) == 0
         if setup.negatives:
-            tile.upcoming[count] = _output_address(setup, tile, target)
+            tile.upcoming[count] = output_address(setup, tile, target)
             count += 1
         else:
             later = line[min(first + 2, len(line) - 1)]
-            prefetch(intp(setup.path_nodes[later].ctypes.data), 2)
-            prefetch(intp(setup.path_branches[later].ctypes.data), 1)
+            prefetch(intp(setup.path_nodes[later].ctypes.data))
+            prefetch(intp(setup.path_branches[later].ctypes.data))
             for j in range(setup.path_lengths[target] // 2):  # the upper half stays in the cache
-                tile.upcoming[count] = setup.outputs + setup.path_nodes[target, j] * setup.row_bytes
+                tile.upcoming[count] = output_address(setup, tile, setup.path_nodes[target, j])
                 count += 1
+    for n in range(setup.negatives):
+        tile.upcoming[count] = output_address(setup, tile, noise[n])
+        count += 1
     return count
