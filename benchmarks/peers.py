@@ -1,4 +1,4 @@
-"""Trains with w2v and with gensim or the fastText program in turn, on the same tokens.
+"""From a file to input vectors, with w2v and with gensim or the fastText program in turn.
 
 We run before and after the peer, so that a machine whose speed drifts is fair to both.
 """
@@ -6,7 +6,6 @@ We run before and after the peer, so that a machine whose speed drifts is fair t
 import re
 import subprocess
 import time
-from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -33,14 +32,14 @@ from w2v.data.vocabulary import Lexicon, Vocabulary
 CASES: dict[str, dict[str, Any]] = {
     "skipgram": {},
     "cbow": {"architecture": "cbow"},
-    "dim300": {"dim": 300},
-    "negatives15": {"negatives": 15},
     "hierarchical": {
         "objective": "hierarchical_softmax",
         "negatives": None,
         "noise_exponent": None,
         "learning_rate": 0.025,
     },
+    "dim300": {"dim": 300},
+    "negatives15": {"negatives": 15},
     "subwords": {"subwords": True},
 }
 
@@ -101,35 +100,35 @@ def fasttext(text: Path, settings: dict[str, Any]) -> tuple[w2v.Model, float, fl
     return w2v.load(text.parent / "fasttext.vec"), times[0] - started, times[-1] - times[0]
 
 
+def ours(source: str, settings: dict[str, Any]) -> tuple[w2v.Model, float, float]:
+    started = time.perf_counter()
+    model = w2v.train(source, min_count=MIN_COUNT, vectors="input", device="cpu", **settings)
+    return model, time.perf_counter() - started - seconds(model), seconds(model)
+
+
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=["skipgram", "cbow"])
-    parser.add_argument("--epochs", type=int, default=REFERENCE["epochs"])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=[*CASES][:3])
+    parser.add_argument("--epochs", type=int, default=15)
     options = parser.parse_args()
     sets, table = benchmark_sets(options), Table()
     with encoded(options.corpus) as (prepared, corpus):
         text, words = folded(prepared), prepared.part("train").total * options.epochs
+        train(corpus, epochs=1, device="cpu")  # so that no time goes to compiling
         for case in options.cases:
             settings = REFERENCE | {"epochs": options.epochs} | CASES[case]
             peer = fasttext if case == "subwords" else gensim
-            settings["vectors"] = "input" if case in ("hierarchical", "subwords") else "sum"
-            ours = [train(corpus, seed=1, **settings)]
-            theirs, counting, their_seconds = peer(text, settings)
-            ours.append(train(corpus, seed=2, **settings))
-            rows = {
-                peer.__name__: ([theirs], their_seconds),
-                "w2v": (ours, mean(map(seconds, ours))),
-            }
-            if ours[0].settings.vectors != "input":
-                inputs = [replace(m, settings=m.settings.changed(vectors="input")) for m in ours]
-                rows["w2v, `vectors: input`"] = inputs, rows["w2v"][1]
-            for system, (models, taken) in rows.items():
-                scores = [quality(model, sets) for model in models]
+            runs = {"w2v": [ours(options.corpus, settings | {"seed": 1})]}
+            runs[peer.__name__] = [theirs := peer(text, settings)]
+            runs["w2v"].append(ours(options.corpus, settings | {"seed": 2}))
+            for system, own in reversed(runs.items()):
+                models, reading, training = zip(*own, strict=True)
+                scores, total = [quality(m, sets) for m in models], mean(reading) + mean(training)
                 table.row(
-                    {"case": case, "system": system, "seconds": taken}
-                    | {"M words/s": words / taken / 1e6, "ratio": their_seconds / taken}
+                    {"case": case, "system": system, "seconds": total}
+                    | {"ratio": sum(theirs[1:]) / total, "of them training": mean(training)}
+                    | {"M words/s": words / mean(training) / 1e6}
                     | {name: mean(each[name] for each in scores) for name in scores[0]}
-                    | {"counting seconds": counting if system == peer.__name__ else ""}
                 )
 
 

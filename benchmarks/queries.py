@@ -1,10 +1,5 @@
-"""Queries and loading beside gensim and FAISS, on a corpus's own vectors and on a million.
+"""The rows of `features.py` on the library's queries. Every answer is compared with gensim's."""
 
-The million are its vectors with noise, under made-up keys. Every answer is compared with gensim's.
-"""
-
-import argparse
-import tempfile
 import time
 from collections.abc import Callable
 from itertools import cycle, islice
@@ -13,7 +8,6 @@ from typing import Any
 
 import faiss
 import numpy as np
-from common import MIN_COUNT, REFERENCE, Table
 from gensim.models import KeyedVectors
 from gensim.utils import simple_preprocess
 
@@ -22,7 +16,7 @@ from w2v.data.vocabulary import Vocabulary
 from w2v.io.sources import single_file
 from w2v.vectors.search import unit_rows
 
-QUERIES, LOOPED, DOCUMENTS, DOCUMENT_WORDS = 20_000, 500, 100_000, 50
+QUERIES, LOOPED, DOCUMENTS, DOCUMENT_WORDS = 10_000, 250, 100_000, 50
 
 
 def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -36,6 +30,7 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 
 def grown(model: w2v.Model, size: int) -> w2v.Model:
+    """Its vectors again and again with noise, under made-up keys."""
     random, rows = np.random.default_rng(0), np.arange(size - len(model)) % len(model)
     noise = random.standard_normal((len(rows), model.dim), np.float32) * model.vectors.std() / 2
     words = [*model.words, *(f"{model.words[row]}_{at}" for at, row in enumerate(rows.tolist()))]
@@ -59,11 +54,8 @@ def require_same(ours: list[Any], theirs: list[Any]) -> None:
     assert len(dict(ours).keys() - dict(theirs).keys()) <= 1
 
 
-def compare(model: w2v.Model, texts: list[str], folder: Path, table: Table) -> None:
-    def row(job: str, ours: float, peer: str, theirs: float) -> None:
-        times = {"ms": 1000 * ours, "peer": peer, "its ms": 1000 * theirs, "ratio": theirs / ours}
-        table.row({"words": f"{len(model):,}", "job": job} | times)
-
+def compare(model: w2v.Model, texts: list[str], folder: Path, row: Callable[..., None]) -> None:
+    """`row` takes a job, our seconds, a peer and its seconds."""
     for name in ("text.vec", "binary.bin"):
         model.export(file := folder / f"{len(model)}-{name}")
         ours, loaded = timed(lambda file=file: w2v.load(file), 2)
@@ -133,23 +125,3 @@ def compare(model: w2v.Model, texts: list[str], folder: Path, table: Table) -> N
         tokens = (list(map(each.spelling, each.tokens(text))) for text in texts[:1000])
         np.testing.assert_allclose(means[:1000], gensim_means(tokens), atol=1e-4)
         row(f"embed {DOCUMENTS:,} texts, {name}", ours, "gensim", theirs)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", help="a text file to train on")
-    parser.add_argument("raw", help="prose with case and punctuation, to embed")
-    parser.add_argument("--words", type=int, nargs="*", default=[1_000_000])
-    options, table = parser.parse_args(), Table()
-    model, texts = (
-        w2v.train(options.corpus, **REFERENCE, min_count=MIN_COUNT),
-        documents(options.raw),
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        compare(model, texts, Path(scratch), table)
-        for size in options.words:
-            compare(grown(model, size), texts, Path(scratch), table)
-
-
-if __name__ == "__main__":
-    main()

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 from common import Table
+from synthetic import SESSIONS, events, triples
 
-SESSIONS = {"sessions": {"session": "s", "item": "i", "time": "t"}}
 MOST_GB, MOST_SECONDS = 1, 5
 READ = """
 import json, pathlib, resource, sys, tempfile, w2v
@@ -32,16 +32,6 @@ print(json.dumps([int(peak.split()[1]) / 1e6, refusal]))
 """
 
 
-def events(rows: int) -> Iterable[str]:
-    items = np.random.default_rng(0).zipf(1.3, rows) % 50_000
-    times = np.datetime64("2024-01-01T00:00:00") + np.arange(rows) // 2
-    yield "s,i,t\n"
-    yield from (
-        f"{n // 20},sku{item},{time}\n"
-        for n, (item, time) in enumerate(zip(items, times, strict=True))
-    )
-
-
 def texts(rows: int, form: str) -> Iterable[str]:
     words = np.random.default_rng(0).zipf(1.3, (1000, 40)) % 50_000
     lines = [" ".join(f"word{n}" for n in line) for line in words]
@@ -49,13 +39,9 @@ def texts(rows: int, form: str) -> Iterable[str]:
     yield from (form % (n, lines[n % 1000]) for n in range(rows))
 
 
-def triples(rows: int) -> Iterable[str]:
-    return (f"e{n % 40_000}\tr{n % 11}\te{n * 7 % 39_989}\n" for n in range(rows))
-
-
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
 TABLES = {
-    "events.csv": (events, 500_000, SESSIONS),
+    "events.csv": (events, 500_000, {"sessions": SESSIONS}),
     "texts.csv": (lambda rows: texts(rows, '%d,"%s, too"\n'), 50_000, {}),
     "texts.jsonl": (lambda rows: texts(rows, '{"id": %d, "text": "%s"}\n'), 50_000, {}),
     "triples.tsv": (triples, 100_000, {"triples": True}),

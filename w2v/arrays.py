@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 BLOCK_CELLS = 1 << 22
+LARGE_BLOCK_CELLS = 1 << 24  # worth a thread even for one pass
 CACHE_LINE_FLOATS = 16
 
 
@@ -25,3 +26,12 @@ def aligned_rows(rows: int, columns: int, multiple: int) -> Array:
     memory = np.zeros(rows * width + CACHE_LINE_FLOATS, np.float32)
     start = -memory.ctypes.data // 4 % CACHE_LINE_FLOATS
     return memory[start : start + rows * width].reshape(rows, width)[:, :columns]
+
+
+def with_room(array: Array, length: int) -> Array:
+    """Itself, or a copy with zeros after it. Those take no memory until they are written."""
+    if len(array) >= length:
+        return array
+    larger = np.zeros(2 * length, array.dtype)
+    larger[: len(array)] = array
+    return larger

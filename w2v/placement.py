@@ -5,18 +5,23 @@ NumPy and torch share their operators and most function names. The few differenc
 
 import math
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from w2v.arrays import Array, row_blocks
+from w2v.resources import thread_map, usable_cores
 
 Placed: TypeAlias = Any  # a NumPy array, or a torch tensor on a card
 
 CARD_CELLS = 1 << 25
 NARROW = 2048  # rows with fewer cells cost less than the call that takes them
+
+T = TypeVar("T")
+_all_cores = threading.Lock()  # the number of BLAS's threads belongs to the whole process
 
 
 def card_in_use(device: str) -> str | None:
@@ -48,6 +53,16 @@ def on_host(array: Placed) -> Array:
 def transposed(matrix: Placed) -> Placed:
     """A transposed copy, whose rows are contiguous."""
     return np.ascontiguousarray(matrix.T) if functions(matrix) is np else matrix.T.contiguous()
+
+
+def map_blocks(function: Callable[[Any], T], blocks: list[Any], card: str | None = None) -> list[T]:
+    """Blocks get a core each, since BLAS would share out only their products."""
+    if card or len(blocks) < 2:
+        return list(map(function, blocks))
+    from threadpoolctl import threadpool_limits
+
+    with _all_cores, threadpool_limits(1, "blas"), thread_map(usable_cores()) as map_threads:
+        return list(map_threads(function, blocks))
 
 
 def row_groups(count: int, matrix: Placed) -> Iterable[int | slice]:

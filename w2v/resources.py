@@ -4,14 +4,16 @@ import math
 import os
 import resource
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from w2v.errors import TemporaryError
 
+MOST_READING_THREADS = 8  # more would wait for the part that holds the interpreter's lock
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIPS = Path("/proc/self/cgroup")
 
@@ -34,6 +36,10 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     quotas = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def reading_threads() -> int:
+    return min(usable_cores(), MOST_READING_THREADS)
 
 
 def usable_memory() -> int:
@@ -70,12 +76,28 @@ def torch_threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def thread_map(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """`map` on threads. A lone one is the main thread, so that Ctrl-C reaches into a long call."""
+    """`map` on threads. A lone one is the main thread, so that Ctrl-C reaches into a long call.
+
+    An iterator is read only a little ahead of the results, so that memory stays bounded.
+    """
     if threads == 1:
         yield map
         return
     pool = ThreadPoolExecutor(threads)
+
+    def in_order(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        ahead, started = (
+            len(items) if isinstance(items, list) else threads + 1,
+            deque[Future[Any]](),
+        )
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > ahead:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+
     try:
-        yield pool.map
+        yield in_order
     finally:
         pool.shutdown(cancel_futures=True)

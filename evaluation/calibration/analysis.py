@@ -10,20 +10,18 @@ from itertools import pairwise
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit
-from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 
 from evaluation.calibration.links import link_advice
 from evaluation.calibration.measures import calibration_measures, reliability
 from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
-from evaluation.tasks.heldout import HeldOut
+from evaluation.tasks.heldout import Block, HeldOut
 from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.models.base import Model
 from w2v.models.correction import CLOSED_FORM, log_softmax
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import Placed, log_normalisers, on_host, placed
+from w2v.placement import Placed, log_normalisers, map_blocks, on_host, placed
+from w2v.sampling.huffman import log_sigmoid
 
 NEGATIVES = 50
 FEWEST_PAIRS = 100
@@ -92,31 +90,35 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
     odds = {method: np.zeros((len(asked), 1 + NEGATIVES)) for method in ("raw", *corrections)}
     losses = {method: np.zeros(len(asked)) for method in ("baseline", "raw", *corrections)}
     normalisers, bands = np.zeros(len(asked)), _bands_of_answers(log_unigram)
-    shares = {method: np.zeros(len(bands)) for method in ("raw", *corrections)}
+    masses = {method: np.zeros((len(asked), len(bands))) for method in ("raw", *corrections)}
 
-    def log_total(method: str, logits: Placed, rows: Array) -> Array:
+    def log_total(method: str, logits: Placed, block: Block) -> Array:
         """Each question's log-normaliser. Its parts tell where the probability goes."""
-        parts = np.column_stack([log_normalisers(logits[:, band]) for band in bands])[rows]
+        parts = np.column_stack([log_normalisers(logits[:, band]) for band in bands])[block.rows]
         total = np.logaddexp.reduce(parts, axis=1)
-        shares[method] += np.exp(parts - total[:, None]).sum(axis=0) / asked.sum()
+        masses[method][block.places] = np.exp(parts - total[:, None])
         return total
 
-    for places, contexts, rows, targets in held_out.blocks(asked):
+    def run(block: Block) -> None:
+        places, contexts, rows, targets = block
         scores = model.raw_scores(contexts)
         words = np.column_stack([targets, noise[places]])
         for method, correction in corrections.items():
             logits = predictor.logits(scores, contexts, correction)
             logits += log_keep
             log_p = on_host(logits[rows[:, None], words])
-            log_z = log_total(method, logits, rows)
+            log_z = log_total(method, logits, block)
             log_p = log_p - log_z[:, None]
             odds[method][places], losses[method][places] = log_p - log_kq[words], -log_p[:, 0]
             if method == "closed_form":
                 normalisers[places] = log_z
         raw = on_host(scores[rows[:, None], words])
         odds["raw"][places] = raw - predictor.training_offsets[words]
-        losses["raw"][places] = log_total("raw", scores, rows) - raw[:, 0]
+        losses["raw"][places] = log_total("raw", scores, block) - raw[:, 0]
         losses["baseline"][places] = -log_unigram[targets]
+
+    map_blocks(run, held_out.blocks(asked), model.card)
+    shares = {method: each[asked].mean(axis=0) for method, each in masses.items()}
     # The closed form is exact at s + log k + log q, for the text at the training rate.
     rates = np.exp(predictor.log_frequencies + held_out.log_keep - predictor.log_keep).sum()
     odds.setdefault("corrected", odds["closed_form"])
@@ -135,6 +137,9 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
 
 def _cross_fitted(raw: Array, outcomes: Array, halves: Array) -> dict[str, Array]:
     """Each half is scored by what was fitted on the other."""
+    from sklearn.isotonic import IsotonicRegression  # a cached run never needs scikit-learn
+    from sklearn.linear_model import LogisticRegression
+
     fitted = {"platt": np.zeros(raw.shape), "isotonic": np.zeros(raw.shape)}
     for half in (halves, ~halves):
         x, y, asked = raw[~half].ravel(), outcomes[~half].ravel(), raw[half].ravel()
@@ -165,7 +170,7 @@ def analyse(model: Model, corpus: Corpus) -> Analysis:
     outcomes = np.broadcast_to(np.arange(1 + NEGATIVES) == 0, trials.odds["raw"].shape)
     probabilities = {
         "baseline": np.full(outcomes.shape, 1 / (1 + NEGATIVES)),
-        **{method: expit(odds) for method, odds in trials.odds.items()},
+        **{method: np.exp(log_sigmoid(odds)) for method, odds in trials.odds.items()},
         **_cross_fitted(trials.odds["raw"], outcomes, np.arange(len(firsts)) < len(firsts) // 2),
     }
     thirds = np.array_split(np.argsort(firsts, kind="stable"), len(BANDS))

@@ -3,7 +3,7 @@
 The window and the subsampling rate belong to the corpus, so all models face the same questions.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,8 @@ from w2v.sampling.subsampling import keep_probabilities
 WINDOW = 5
 MOST_QUESTIONS = 10_000
 MOST_SCORES = 5 * 10**8
-SCORES_AT_ONCE = 1 << 23
+SCORES_AT_ONCE = 1 << 22
+FEWEST_CONTEXTS = 24  # in a block; with fewer, the product waits for memory
 
 # Scores a scorer on a part. It answers in its own vocabulary, which an older model's differs from.
 Measure = Callable[[Scorer, Vocabulary, Corpus, Part], list[Score]]
@@ -60,14 +61,16 @@ class HeldOut(NamedTuple):
         log_keep = np.log(keep(vocabulary.counts)).astype(np.float32)
         return cls(questions.translated(words, vocabulary), log_keep)
 
-    def blocks(self, asked: Array) -> Iterator[Block]:
+    def blocks(self, asked: Array) -> list[Block]:
         """The questions where `asked` is true, in blocks of bounded memory."""
-        places = np.flatnonzero(asked)
+        places, blocks = np.flatnonzero(asked), []
         contexts, rows = np.unique(self.questions.contexts[places], axis=0, return_inverse=True)
-        for block in row_blocks(len(contexts), len(self.log_keep), SCORES_AT_ONCE):
+        cells = max(SCORES_AT_ONCE, FEWEST_CONTEXTS * len(self.log_keep))
+        for block in row_blocks(len(contexts), len(self.log_keep), cells):
             within = (rows >= block.start) & (rows < block.stop)
-            targets = self.questions.targets[places[within]]
-            yield Block(places[within], contexts[block], rows[within] - block.start, targets)
+            own, targets = places[within], self.questions.targets[places[within]]
+            blocks.append(Block(own, contexts[block], rows[within] - block.start, targets))
+        return blocks
 
 
 def model_and_baselines(measure: Measure, model: Model, corpus: Corpus, part: Part) -> list[Score]:

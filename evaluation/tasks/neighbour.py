@@ -3,12 +3,12 @@
 import numpy as np
 
 from evaluation.metrics import Metric, Score
-from evaluation.tasks.heldout import HeldOut
+from evaluation.tasks.heldout import Block, HeldOut
 from evaluation.tasks.ranking import fair_ranks, rank_scores
 from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
 from w2v.data.vocabulary import Vocabulary
-from w2v.placement import beside, log_normalisers, on_host
+from w2v.placement import beside, log_normalisers, map_blocks, on_host
 
 MRR = Metric(
     "heldout_mrr",
@@ -39,12 +39,15 @@ def measure_neighbours(
     held_out = HeldOut.of(corpus, part, vocabulary)
     questions = held_out.questions
     ranks, losses = (np.full(len(questions.targets), value) for value in (np.inf, np.nan))
-    for block in held_out.blocks(questions.known):
+
+    def measure(block: Block) -> None:
         logits = scorer(block.contexts)
         logits += beside(held_out.log_keep, logits)
         rows = block.rows % len(logits)  # a baseline may give one row for all
         ranks[block.places] = fair_ranks(logits, rows, block.targets)
         right = on_host(logits[rows, block.targets])
         losses[block.places] = log_normalisers(logits)[rows] - right
+
+    map_blocks(measure, held_out.blocks(questions.known))
     ranking = rank_scores(ranks, {MRR: 1 / ranks, HITS_10: ranks <= 10}, questions.groups)
     return [*ranking, Score(losses, PERPLEXITY, groups=questions.groups)]

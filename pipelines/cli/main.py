@@ -50,3 +50,5 @@ def main() -> None:
             raise
         complain(message)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the interpreter would spend a second on collecting them as it ends

@@ -5,7 +5,7 @@ import numpy as np
 from w2v.data.ids import BREAK
 from w2v.data.kind import Kind, SequenceSettings
 from w2v.data.splitting import split_tokens
-from w2v.data.tokens import TokenWriter
+from w2v.data.token_writer import TokenWriter
 from w2v.data.vocabulary import Lexicon
 
 

@@ -19,6 +19,7 @@ from w2v.models.links.corruption import false_negative_share, head_probabilities
 from w2v.models.links.engine import BARRED, distances, link_loss
 from w2v.models.links.model import LinkPredictor
 from w2v.models.links.settings import LinkTraining
+from w2v.placement import on_host
 from w2v.training.checkpoint import Checkpoint
 
 # Ten heads share each tail.
@@ -107,7 +108,7 @@ def test_only_rotate_learns_a_symmetric_relation(tmp_path):
         )
         asked = np.column_stack([np.arange(400), np.zeros(400, int), np.full(400, -1)])
         landings, spouses = (
-            model._landings(asked),
+            on_host(model._landings(asked)),
             model[[f"p{int(w[1:]) ^ 1}" for w in model.words]],
         )
         apart = np.linalg.norm(model.vectors - spouses, axis=1).mean()

@@ -1,6 +1,7 @@
-"""From a large block of text to ids, with as little as possible done for each token in Python."""
+"""From a large block of text to codes, with nothing done for each token in Python."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,48 +9,48 @@ import pyarrow.compute as pc
 
 from w2v.arrays import Array
 from w2v.data.cleaning import LINE_END, Cleaner
-from w2v.data.ids import BREAK, ragged_positions
 
 _LINE_FEED = "\0"  # stands in for one while text is split at white space; text never has it
 
-Register = Callable[[list[str]], Array]  # gives distinct tokens their ids
+# A form is a run of characters between spaces. This gives each form's list of tokens.
+CleanForms = Callable[[pa.Array, Cleaner], pa.Array]
 
 
-def text_ids(block: str, cleaner: Cleaner, register: Register) -> Array:
-    """The ids of its tokens, with a break for each line feed."""
-    if cleaner.splits_at_spaces:
-        return _ids_by_distinct_forms(block, cleaner, register)
-    return token_ids(cleaner.split(block), register)
+class Coded(NamedTuple):
+    words: pa.Array  # distinct
+    codes: Array  # for each token its place in `words`, and a break for each line feed
 
 
-def token_ids(tokens: list[str], register: Register) -> Array:
-    coded = pa.array([LINE_END, *tokens], pa.large_string()).dictionary_encode()
-    ids = np.append(np.int32(BREAK), register(coded.dictionary[1:].to_pylist()))
-    return ids[coded.indices.to_numpy()[1:]].astype(np.int32, copy=False)
+def coded_tokens(tokens: list[str]) -> Coded:
+    return _coded(pa.array(tokens, pa.large_string()))
 
 
-def _ids_by_distinct_forms(block: str, cleaner: Cleaner, register: Register) -> Array:
-    """Arrow splits at spaces and finds the distinct forms. Only those pass through Python."""
+def _coded(tokens: pa.Array) -> Coded:
+    first = pa.array([LINE_END], pa.large_string())  # so that its code becomes the break
+    coded = pa.concat_arrays([first, tokens]).dictionary_encode()
+    return Coded(coded.dictionary[1:], coded.indices.to_numpy()[1:] - 1)
+
+
+def cleaned_forms(forms: pa.Array, cleaner: Cleaner) -> pa.Array:
+    """Cleans one form a line, and ASCII by itself, which is much faster."""
+    is_ascii = pc.string_is_ascii(forms).to_numpy(False)
+    order, tokens = np.argsort(~is_ascii, kind="stable"), []
+    for kind in (is_ascii, ~is_ascii):
+        tokens += cleaner.split("\n".join([*forms.filter(kind).to_numpy(False), ""]))
+    flat = pa.array(tokens, pa.large_string())
+    is_end = pc.equal(flat, LINE_END).to_numpy(False)
+    offsets = np.append(0, np.flatnonzero(is_end) - np.arange(len(forms))).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, flat.filter(~is_end)).take(np.argsort(order))
+
+
+def coded_text(block: str, cleaner: Cleaner, clean: CleanForms = cleaned_forms) -> Coded:
+    """Where it can, Arrow splits at spaces, and only the distinct forms are cleaned."""
+    if not cleaner.splits_at_spaces:
+        return coded_tokens(cleaner.split(block))
     marked = pa.array([_LINE_FEED, block.replace("\n", f" {_LINE_FEED} ")])
-    coded = pc.ascii_split_whitespace(marked).flatten().dictionary_encode()
-    # ASCII is cleaned much faster by itself. The line feed is the first form, and stays so.
-    is_ascii = pc.string_is_ascii(coded.dictionary).to_numpy(False)
-    plain, other = (coded.dictionary.filter(kind).to_pylist() for kind in (is_ascii, ~is_ascii))
-    plain[0] = ""
-    # One form a line: its tokens come out followed by a break, which only the line feed keeps.
-    tokens = cleaner.split("\n".join([*plain, ""])) + cleaner.split("\n".join([*other, ""]))
-    cleaned = token_ids(tokens, register)
-    ends = np.flatnonzero(cleaned == BREAK)
-    places = np.where(is_ascii, np.cumsum(is_ascii), len(plain) + np.cumsum(~is_ascii)) - 1
-    starts = np.append(0, ends[:-1] + 1)[places]
-    sizes = ends[places] - starts
-    sizes[0] = 1
-    codes = coded.indices.to_numpy()[1:]
-    counts = sizes.astype(np.int32)[codes]
-    ids = np.repeat(cleaned[starts][codes], counts)
-    # That is right for each form's first token. Few forms have more.
-    several = np.flatnonzero(counts > 1)
-    within, landing = ragged_positions(counts[several]), (np.cumsum(counts) - counts)[several]
-    source = np.repeat(starts[codes[several]], counts[several]) + within
-    ids[np.repeat(landing, counts[several]) + within] = cleaned[source]
-    return ids
+    forms = pc.ascii_split_whitespace(marked).flatten().dictionary_encode()
+    line_feed = pa.array([[LINE_END]], pa.list_(pa.large_string()))
+    lists = pa.concat_arrays([line_feed, clean(forms.dictionary[1:], cleaner)])
+    words, codes = _coded(lists.values)
+    of_forms = pa.ListArray.from_arrays(lists.offsets, codes)
+    return Coded(words, of_forms.take(forms.indices[1:]).values.to_numpy())

@@ -17,6 +17,7 @@ from w2v.data.tokens import WEIGHTS_FILE, Tokens
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.errors import UserError
 from w2v.io.files import read_json, write_json
+from w2v.resources import reading_threads, thread_map
 
 Part = Literal["train", "validation", "test"]
 PARTS: tuple[Part, ...] = ("train", "validation", "test")
@@ -74,8 +75,10 @@ class Prepared:
         """How often each word occurs in the whole source."""
         if self.whole.folder.exists():  # the parts may overlap
             return self.whole.counts_of(words)
-        parts = (Vocabulary(part.words, part.counts) for part in map(self.part, PARTS))
-        return np.sum([np.append(part.counts, 0)[part.ids(words)] for part in parts], axis=0)
+        counts = np.zeros(len(words) + 1, np.int64)  # the last collects all other words
+        for part in map(self.part, PARTS):
+            np.add.at(counts, part.places_in(words), part.counts)
+        return counts[:-1]
 
     def describe(
         self, lexicon: Lexicon, boundary: list[float] | None = None, /, **statistics: float
@@ -138,7 +141,7 @@ class Corpus:
                 checksum = zlib.crc32(ids.data, checksum)
         if (weights := (train := prepared.part("train")).weights) is not None:
             is_token = train.ids != BREAK
-            kept = ~is_token | (translate(train.ids, vocabulary.ids(train.words)) >= 0)
+            kept = ~is_token | (translate(train.ids, train.places_in(vocabulary.words)) >= 0)
             weights[is_token.cumsum() - 1][kept].tofile(folder / WEIGHTS_FILE)
         for part in HELD_OUT:
             shutil.copytree(prepared.part(part).folder, folder / part)
@@ -154,18 +157,24 @@ def frequent_words(
     words: list[str], counts: Array, min_count: int | Array, lexicon: Lexicon
 ) -> Vocabulary:
     """Ties go by spelling, so that ids do not depend on the order of the files."""
-    frequent, times = np.flatnonzero(counts >= min_count).tolist(), counts.tolist()
-    frequent.sort(key=lambda index: (-times[index], words[index]))
-    return Vocabulary([words[i] for i in frequent], counts[frequent], lexicon)
+    frequent = np.array(
+        sorted(np.flatnonzero(counts >= min_count).tolist(), key=words.__getitem__), int
+    )
+    frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
+    return Vocabulary([words[i] for i in frequent.tolist()], counts[frequent], lexicon)
 
 
 def encoded(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[Array]:
     """Blocks of the vocabulary's ids, without the words that it lacks."""
-    found = vocabulary.ids(tokens.words)
-    table = np.append(np.where(found < 0, _DROPPED, found), BREAK).astype(np.int32)
-    for block in row_blocks(len(tokens.ids), 1):
-        ids = table[tokens.ids[block]]
-        yield ids[ids != _DROPPED]
+    found = tokens.places_in(vocabulary.words)
+    table = np.append(np.where(found < 0, _DROPPED, found), np.int32(BREAK))
+
+    def encode(block: slice) -> Array:
+        ids = table.take(tokens.ids[block])
+        return ids[ids != _DROPPED]
+
+    with thread_map(reading_threads()) as map_blocks:
+        yield from map_blocks(encode, row_blocks(len(tokens.ids), 4))
 
 
 def encode_sequences(
@@ -173,13 +182,14 @@ def encode_sequences(
 ) -> Corpus:
     """The words of an `earlier` vocabulary are spared `min_count`, unless they have grown rarer."""
     train = prepared.part("train")
-    words, least = train.words, np.full(len(train.counts), min_count)
+    wanted = train.counts >= min_count
     if earlier:
         as_common = prepared.counts_of(earlier.words) >= earlier.counts
-        least[np.append(as_common, False)[earlier.ids(words)]] = 1
-    vocabulary = frequent_words(words, train.counts, least, prepared.lexicon)
+        wanted |= np.append(as_common, False)[train.places_in(earlier.words)]
+    words = train.spellings.filter(wanted).to_pylist()
+    vocabulary = frequent_words(words, train.counts[wanted], 1, prepared.lexicon)
     if len(vocabulary) < 2:
-        cure = "Lower `min_count`, or add text." if len(words) > 1 else "Add text."
+        cure = "Lower `min_count`, or add text." if len(wanted) > 1 else "Add text."
         raise UserError(
             f"Training needs two distinct words, but of {train.total:,} tokens "
             f"{'only one word occurs' if vocabulary else 'no word occurs'} `min_count` "

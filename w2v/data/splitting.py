@@ -4,16 +4,22 @@ A segment's part follows from its own words alone, so it stays there as the corp
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from w2v.arrays import Array
+from w2v.arrays import Array, row_blocks, with_room
+from w2v.compiling import jit_cached
 from w2v.data.corpus import PARTS, Prepared
-from w2v.data.ids import BREAK, ragged_positions, segment_blocks, translate
-from w2v.data.tokens import Tokens, TokenWriter
+from w2v.data.ids import BREAK, SEGMENT, ragged_positions, segment_blocks
+from w2v.data.token_writer import TokenWriter
+from w2v.data.tokens import Tokens
+from w2v.resources import reading_threads, thread_map
 
 
 def scrambled(x: Array) -> Array:
@@ -23,29 +29,63 @@ def scrambled(x: Array) -> Array:
     return x ^ (x >> 31)
 
 
-def hashes_of(words: list[str]) -> Array:
-    """One for each word, and a last one for the break."""
-    encoded = list(map(str.encode, [*words, ""]))
-    high, low = (
-        np.fromiter(map(check, encoded), np.uint64) for check in (zlib.crc32, zlib.adler32)
-    )
-    return scrambled(high << np.uint64(32) | low)
+def hashes_of(words: pa.Array) -> Array:
+    hashes = np.empty(len(words), np.uint64)
+    for block in row_blocks(len(words), 8):
+        encoded = words[block].cast(pa.large_binary()).to_numpy(False)
+        high, low = (
+            np.fromiter(map(check, encoded), np.uint64) for check in (zlib.crc32, zlib.adler32)
+        )
+        hashes[block] = scrambled(high << np.uint64(32) | low)
+    return hashes
 
 
-def _segment_hashes(word_hashes: Array, block: Array, lengths: Array) -> Array:
-    places = scrambled(np.arange(1, lengths.max() + 1, dtype=np.uint64)) | np.uint64(1)
-    terms = word_hashes[block] * places[ragged_positions(lengths)]
-    return scrambled(np.add.reduceat(terms, np.cumsum(lengths) - lengths))
+class _Block(NamedTuple):
+    """Whole segments of one stream."""
+
+    ids: Array
+    lengths: Array
+    table: Array  # from the stream's ids, and its break, to the merged ids
+    word_hashes: Array  # of the break, and then by merged id
+    first_segment: int  # among all the streams' segments
+
+    def merged_and_hashed(self) -> tuple[Array, Array]:
+        """Its merged ids, and a hash of each segment."""
+        places = scrambled(np.arange(1, SEGMENT + 1, dtype=np.uint64)) | np.uint64(1)
+        ids = self.table.take(self.ids)
+        return ids, scrambled(_weighted_sums(self.word_hashes, places, ids, self.lengths))
 
 
-def _first_copies(streams: Sequence[Tokens]) -> Array:
-    """For each segment of all the streams: is it the first with its words?"""
-    hashes = [np.zeros(0, np.uint64)]
+@partial(jit_cached, nogil=True)
+def _weighted_sums(word_hashes: Array, places: Array, block: Array, lengths: Array) -> Array:
+    sums, at = np.zeros(len(lengths), np.uint64), 0
+    for segment in range(len(lengths)):
+        for place in range(lengths[segment]):
+            sums[segment] += word_hashes[block[at + place] + 1] * places[place]
+        at += lengths[segment]
+    return sums
+
+
+def _blocks(streams: Sequence[Tokens], merged: TokenWriter) -> Iterator[_Block]:
+    hashes, segments = hashes_of(pa.array([""], pa.large_string())), 0
     for stream in streams:
-        word_hashes = hashes_of(stream.words)
-        hashes += [_segment_hashes(word_hashes, *block) for block in segment_blocks(stream.ids)]
-    first = np.zeros(sum(map(len, hashes)), bool)
-    first[np.unique(np.concatenate(hashes), return_index=True)[1]] = True
+        known, table = (
+            len(merged.words),
+            np.append(merged.register(stream.spellings), np.int32(BREAK)),
+        )
+        hashes = with_room(hashes, 1 + len(merged.words))
+        for new in row_blocks(len(merged.words) - known, 1):
+            hashes[1 + known :][new] = hashes_of(merged.words[known:][new])
+        for ids, lengths in segment_blocks(stream.ids):
+            yield _Block(ids, lengths, table, hashes, segments)
+            segments += len(lengths)
+
+
+def _first_copies(blocks: list[_Block]) -> Array:
+    """For each segment: is it the first with its words?"""
+    hashes = np.concatenate([block.merged_and_hashed()[1] for block in blocks])
+    first = np.zeros(len(hashes), bool)
+    first[np.unique(hashes, return_index=True)[1]] = True
     return first
 
 
@@ -53,24 +93,31 @@ def split_tokens(
     streams: Sequence[Tokens], holdout: float, folder: Path, drop_repeats: bool = False
 ) -> Prepared:
     """Half of what is held out is for validation, and half for the test."""
-    first_copies, seen = _first_copies(streams) if drop_repeats else None, 0
-    with part_writers(folder) as (train, *held_out):
-        for stream in streams:
-            words = stream.words
-            own_ids, word_hashes = train.register(words), hashes_of(words)
-            for block, lengths in segment_blocks(stream.ids):
-                if first_copies is not None:
-                    wanted = first_copies[seen : seen + len(lengths)]
-                    block = np.where(np.repeat(wanted, lengths), block, BREAK)
-                    seen += len(lengths)
-                hashes = _segment_hashes(word_hashes, block, lengths)
-                held = hashes < np.uint64(holdout * 2**64)
-                train.write(translate(np.where(np.repeat(held, lengths), BREAK, block), own_ids))
-                for parity, writer in enumerate(held_out):
-                    own = held & (hashes % 2 == parity)
-                    ids = np.insert(block[np.repeat(own, lengths)], np.cumsum(lengths[own]), BREAK)
-                    writer.write_coded(words, ids)
+
+    def divide(block: _Block) -> list[Array]:
+        ids, hashes = block.merged_and_hashed()
+        held = hashes < np.uint64(holdout * 2**64)
+        if first_copies is not None:
+            first = first_copies[block.first_segment :][: len(hashes)]
+            ids[np.repeat(~first, block.lengths)], held = BREAK, held & first
+        return [ids, *(_taken_out(ids, block.lengths, held & (hashes % 2 == n)) for n in (0, 1))]
+
+    with part_writers(folder) as (train, *held_out), thread_map(reading_threads()) as map_blocks:
+        blocks: Iterable[_Block] = _blocks(streams, train)
+        first_copies = _first_copies(blocks := list(blocks)) if drop_repeats else None
+        for ids, *held in map_blocks(divide, iter(blocks)):
+            train.write(ids)
+            for writer, own in zip(held_out, held, strict=True):
+                writer.write_coded(train.words, own)
     return Prepared(folder)
+
+
+def _taken_out(block: Array, lengths: Array, chosen: Array) -> Array:
+    """The chosen segments, each with a break after it. Breaks take their places in the block."""
+    starts, sizes = (np.cumsum(lengths) - lengths)[chosen], lengths[chosen]
+    places = np.repeat(starts, sizes) + ragged_positions(sizes)
+    taken, block[places] = block[places], BREAK
+    return np.insert(taken, np.cumsum(sizes), BREAK)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The words that get vectors, and what it takes to find them in a user's text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
@@ -14,6 +15,7 @@ from w2v.data.cleaning import Cleaning
 from w2v.io.files import read_json, write_json
 
 PHRASE_JOINER = "_"
+MOST_SCANS = 8
 
 
 class Lexicon(BaseModel):
@@ -56,6 +58,19 @@ class Vocabulary:
     @cached_property
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    def find(self, word: str) -> int | None:
+        """A command asks for a word or two, and a scan finds those sooner than `index` is built."""
+        if "index" in vars(self) or next(self._scans, None) is None:
+            return self.index.get(word)
+        try:
+            return self.words.index(word)
+        except ValueError:
+            return None
+
+    @cached_property
+    def _scans(self) -> Iterator[int]:
+        return iter(range(MOST_SCANS))
 
     def ids(self, words: list[str]) -> Array:
         """-1 for a word that is not here."""

@@ -9,15 +9,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from w2v.arrays import Array
-from w2v.data.bulk_cleaning import text_ids, token_ids
+from w2v.data.bulk_cleaning import Coded, coded_text, coded_tokens
 from w2v.data.cleaning import LINE_END
-from w2v.data.ids import BREAK
+from w2v.data.ids import BREAK, translate
 from w2v.errors import WrongTypeError
-from w2v.resources import thread_map, usable_cores
+from w2v.resources import reading_threads, thread_map
 from w2v.vectors.lookup import Lookup, is_missing
 
 BLOCK_CHARACTERS = 1 << 23
-MOST_THREADS = 4  # the rest of the work holds the interpreter's lock
 _UNKNOWN = -2
 
 
@@ -32,7 +31,7 @@ class Embedding:
         if isinstance(texts, str | bytes) or hasattr(texts, "columns") or not np.iterable(texts):
             raise WrongTypeError("Give a list of texts, or one column. For one text, use `embed`.")
         # A user's tokenizer may not bear threads.
-        threads = min(usable_cores(), MOST_THREADS) if self.lookup.cleaner.splits_at_spaces else 1
+        threads = reading_threads() if self.lookup.cleaner.splits_at_spaces else 1
         with thread_map(threads) as map_blocks:
             means, counts = zip(*map_blocks(self._block_means, _blocks(texts)), strict=True)
         return np.concatenate(means), np.concatenate(counts)
@@ -49,7 +48,8 @@ class Embedding:
                     rows[at] = words + unseen.setdefault(tokens[at], len(unseen))
             return rows
 
-        ids, ends = self._ids(texts, register)
+        (tokens, codes), ends = self._coded(texts)
+        ids = translate(codes, register(tokens.to_pylist()))
         sums, counts = _sums(self.vectors, ids, ends)
         if self.unseen and unseen:
             more, others = _sums(self.unseen(list(unseen)), ids - words, ends)
@@ -57,19 +57,19 @@ class Embedding:
         sums /= np.maximum(counts, 1).astype(np.float32)[:, None]
         return sums, counts
 
-    def _ids(self, texts: list[Any], register: Callable[[list[str]], Array]) -> tuple[Array, Array]:
-        """All their tokens' rows, and where each text ends."""
+    def _coded(self, texts: list[Any]) -> tuple[Coded, Array]:
+        """All their tokens, and where each text ends."""
         lookup = self.lookup
         if lookup.cleans_in_bulk(texts):
             block = "\n".join([*texts, ""]).replace("\0", " ")
             if not block.isascii():  # Arrow refuses half an emoji
                 block = block.encode(errors="replace").decode()
-            ids = text_ids(block, lookup.cleaner, register)
+            coded = coded_text(block, lookup.cleaner)
             lines = np.cumsum([text.count("\n") + 1 for text in texts], dtype=np.int64)
-            return ids, np.flatnonzero(ids == BREAK)[lines - 1]
+            return coded, np.flatnonzero(coded.codes == BREAK)[lines - 1]
         lists = [[*filter(None, lookup.tokens(text)), LINE_END] for text in texts]
-        ids = token_ids(list(chain.from_iterable(lists)), register)
-        return ids, np.flatnonzero(ids == BREAK)
+        coded = coded_tokens(list(chain.from_iterable(lists)))
+        return coded, np.flatnonzero(coded.codes == BREAK)
 
 
 def _sums(vectors: Array, ids: Array, ends: Array) -> tuple[Array, Array]:

@@ -81,9 +81,9 @@ class Keys:
         return self.lookup.spelling(word)
 
     def find(self, word: Word) -> int | None:
-        if isinstance(word, str) and (row := self.vocabulary.index.get(word)) is not None:
+        if isinstance(word, str) and (row := self.vocabulary.find(word)) is not None:
             return row
-        return self.vocabulary.index.get(self.spelling(word))
+        return self.vocabulary.find(self.spelling(word))
 
     def __contains__(self, word: Word) -> bool:
         return not is_missing(word) and self.find(word) is not None

@@ -44,10 +44,14 @@ class Lookup:
     """For words that w2v has read from text."""
 
     def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None = None) -> None:
-        self.words, self.index = vocabulary.words, vocabulary.index
+        self.vocabulary, self.words = vocabulary, vocabulary.words
         self.lexicon = vocabulary.lexicon
         self.cleaner = Cleaner(self.lexicon.cleaning, tokenizer)
         self.has_case = not self.lexicon.cleaning.fold_case
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return self.vocabulary.index
 
     def cleans_in_bulk(self, texts: list[Any]) -> bool:
         """Whether `cleaner` alone gives the tokens of these texts."""

@@ -1,23 +1,17 @@
 """Exact search by cosine."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from w2v.arrays import Array, row_blocks
-from w2v.placement import CARD_CELLS, Placed, functions, largest, on_host, placed
-from w2v.resources import thread_map, usable_cores
+from w2v.arrays import LARGE_BLOCK_CELLS, Array, row_blocks
+from w2v.placement import CARD_CELLS, Placed, functions, largest, map_blocks, on_host, placed
 
 QUERIES_IN_A_TILE = 512
 TILE_CELLS = 1 << 19
 
 Found = tuple[Array, Array, Array]  # queries, rows and cosines
-
-_all_cores = threading.Lock()  # the number of BLAS's threads belongs to the whole process
 
 
 def norms(vectors: Array) -> Array:
@@ -33,7 +27,8 @@ class Index:
 
     def __init__(self, vectors: Array, card: str | None = None) -> None:
         self.card, self.vectors = card, placed(vectors, card)
-        self.scales = placed(1 / norms(vectors), card)
+        blocks = [vectors[block] for block in row_blocks(*vectors.shape, LARGE_BLOCK_CELLS)]
+        self.scales = placed(1 / np.concatenate(map_blocks(norms, blocks or [vectors])), card)
 
     def within(self, rows: slice | Array) -> Self:
         """An index of only these rows."""
@@ -45,9 +40,9 @@ class Index:
         """[queries, k]: the nearest rows and their cosines, nearest first, in bounded memory."""
         if len(queries) <= QUERIES_IN_A_TILE:
             return self._search_block(queries, k)
-        blocks = (queries[block] for block in row_blocks(len(queries), 1, QUERIES_IN_A_TILE))
-        with _mapper(self.card) as map_blocks:
-            rows, cosines = zip(*map_blocks(partial(self._search_block, k=k), blocks), strict=True)
+        blocks = [queries[block] for block in row_blocks(len(queries), 1, QUERIES_IN_A_TILE)]
+        found = map_blocks(partial(self._search_block, k=k), blocks, self.card)
+        rows, cosines = zip(*found, strict=True)
         return np.concatenate(rows), np.concatenate(cosines)
 
     def _search_block(self, queries: Array, k: int) -> tuple[Array, Array]:
@@ -85,15 +80,3 @@ def _merged(rows: Array, best: Array, found: list[Found]) -> tuple[Array, Array]
     sizes = np.bincount(queries)
     chosen = order[(np.cumsum(sizes) - sizes)[:, None] + np.arange(k)]
     return rows[chosen], cosines[chosen]
-
-
-@contextmanager
-def _mapper(card: str | None) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Blocks get a core each, since BLAS would share out only their products."""
-    if card:
-        yield map
-        return
-    from threadpoolctl import threadpool_limits
-
-    with _all_cores, threadpool_limits(1, "blas"), thread_map(usable_cores()) as map_blocks:
-        yield map_blocks

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from w2v.arrays import Array
 from w2v.data.corpus import Prepared
@@ -190,7 +191,7 @@ def prepare_edges(source: Source, settings: EdgeSettings, share: float, folder: 
     edges = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
     sums = np.ones(len(keys)) if weights is None else np.bincount(places, weights[useful])
 
-    hashes = scrambled(hashes_of(names)[edges].sum(axis=1))
+    hashes = scrambled(hashes_of(pa.array(names, pa.large_string()))[edges].sum(axis=1))
     parts = np.where(hashes < np.uint64(math.ldexp(share, 64)), 1 + hashes % 2, 0)
     lexicon = Lexicon(kind="edges")
     prepared = _write(folder, names, edges, sums, parts)

@@ -134,7 +134,7 @@ def _write_sessions(batches: Any, prepared: Prepared, weighted: bool) -> None:
             sides = [*(side.to_numpy(False) for side in batch.columns[3:]), np.ones_like(opens)]
             for writer, side in zip([*writers, whole], sides, strict=True):
                 coded = batch["item"].filter(side).dictionary_encode()
-                ids = writer.register(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+                ids = writer.register(coded.dictionary)[coded.indices.to_numpy()]
                 writer.write(np.insert(ids, np.flatnonzero(opens[side]), BREAK))
                 if weighted:
                     with (writer.tokens.folder / WEIGHTS_FILE).open("ab") as file:

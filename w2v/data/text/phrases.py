@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from w2v.arrays import Array
 from w2v.data.ids import segment_blocks, translate
-from w2v.data.tokens import Tokens, TokenWriter
+from w2v.data.token_writer import TokenWriter
+from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import PHRASE_JOINER
 from w2v.io.database import spilling_database
 
@@ -37,15 +38,17 @@ def find_phrases(tokens: Tokens, threshold: float, min_count: int) -> list[tuple
     left, right = found["pair"] >> 32, found["pair"] & 0xFFFFFFFF
     together, alone = found["n"] / tokens.total, tokens.counts / tokens.total
     scores = np.log(together / (alone[left] * alone[right])) / -np.log(together)
-    chosen, words = (scores >= threshold) & (left != right), tokens.words
-    return [(words[a], words[b]) for a, b in zip(left[chosen], right[chosen], strict=True)]
+    chosen, words = (scores >= threshold) & (left != right), tokens.spellings
+    return list(zip(*(words.take(side[chosen]).to_pylist() for side in (left, right)), strict=True))
 
 
 def join_phrases(tokens: Tokens, phrases: list[tuple[str, str]], folder: Path) -> Tokens:
     """Where two phrases overlap, the earlier one wins."""
-    words = tokens.words
+    members = list({word for phrase in phrases for word in phrase})
+    places = tokens.places_in(members)
+    index = {members[places[at]]: at for at in np.flatnonzero(places >= 0).tolist()}
     with TokenWriter(folder) as writer:
-        index = dict(zip(words, writer.register(words).tolist(), strict=True))
+        writer.register(tokens.spellings)  # with the same ids
         joined = {
             index[a] << 32 | index[b]: a + PHRASE_JOINER + b
             for a, b in phrases

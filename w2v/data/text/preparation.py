@@ -2,7 +2,6 @@
 
 import shutil
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 from w2v.data.cleaning import Cleaner, Cleaning, import_tokenizer
@@ -12,7 +11,7 @@ from w2v.data.splitting import split_tokens
 from w2v.data.text.phrases import find_phrases, join_phrases
 from w2v.data.text.rules import with_stop_words
 from w2v.data.text.settings import TextSettings
-from w2v.data.text.tokenising import tokenise_file, tokenise_lists
+from w2v.data.text.tokenising import tokenise_files, tokenise_lists
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
@@ -81,11 +80,7 @@ def _tokenise(
         return rules, [tokenise_lists(source.rows, Cleaner(rules), folder)]
     rules = with_stop_words(settings.cleaning)
     cleaner = Cleaner(rules, source.tokenizer or import_tokenizer(rules))
-    how = [settings.model_dump(include=set(Reading.model_fields)), rules]
-    return rules, [
-        source.read(file, how, partial(tokenise_file, file, settings, cleaner), folder / str(at))
-        for at, file in enumerate(source.files)
-    ]
+    return rules, tokenise_files(source, settings, cleaner, folder)
 
 
 def _join_phrases(prepared: Prepared, phrases: list[tuple[str, str]]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from w2v.arrays import Array, row_blocks
+from w2v.arrays import LARGE_BLOCK_CELLS, Array, row_blocks
 from w2v.data.corpus import Corpus
 from w2v.data.questions import NO_WORD
 from w2v.engines.base import Plan
@@ -16,7 +16,7 @@ from w2v.models.base import Model
 from w2v.models.correction import Correction
 from w2v.models.predictive.correcting import fit_correction
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import Placed
+from w2v.placement import Placed, map_blocks
 from w2v.sampling.subwords import ngram_buckets
 from w2v.vectors.search import norms
 
@@ -60,14 +60,24 @@ class Word2Vec(PredictiveModel):
     def vectors(self) -> Array:
         if not self._has_both_matrices:
             return super().vectors
-        vectors = self.weights["inputs"] - self.centres[0]
-        for block in row_blocks(len(vectors), vectors.shape[1], CACHED_CELLS):
-            outputs = self.weights["outputs"][block] - self.centres[1]
-            if self.settings.vectors == "blend":
-                share = OUTPUT_SHARES[self.settings.architecture]
-                outputs *= (share * norms(vectors[block]) / norms(outputs))[:, None]
-            vectors[block] += outputs
-        return np.asarray(vectors)
+        vectors, centres = np.empty(self.weights["inputs"].shape, np.float32), self.centres
+        share = OUTPUT_SHARES[self.settings.architecture]
+
+        def combine(part: slice) -> None:
+            own, inputs, outputs = (each[part] for each in (vectors, *self._matrices))
+            for block in row_blocks(*own.shape, CACHED_CELLS):
+                np.subtract(inputs[block], centres[0], out=own[block])
+                added = outputs[block] - centres[1]
+                if self.settings.vectors == "blend":
+                    added *= (share * norms(own[block]) / norms(added))[:, None]
+                own[block] += added
+
+        map_blocks(combine, list(row_blocks(*vectors.shape, LARGE_BLOCK_CELLS)))
+        return vectors
+
+    @property
+    def _matrices(self) -> tuple[Array, Array]:
+        return self.weights["inputs"], self.weights["outputs"]
 
     @property
     def _has_both_matrices(self) -> bool:
@@ -78,7 +88,7 @@ class Word2Vec(PredictiveModel):
         """The mean input and output. An update keeps the earlier ones, so that no word moves."""
         if "centres" in self.weights:
             return self.weights["centres"]
-        means = [self.weights[n].mean(axis=0, dtype=np.float64) for n in ("inputs", "outputs")]
+        means = [matrix.mean(axis=0, dtype=np.float64) for matrix in self._matrices]
         return np.array(means, np.float32)
 
     def unseen_vectors(self, tokens: list[str]) -> Array:
