@@ -59,10 +59,8 @@ class CorpusRun:
         """It comes before the first stages whose settings it chooses."""
         if not (settings := self.spec.options.search) or SEARCHED not in self.variants:
             return None
-        search, model = (
-            SearchStage(self.context, self.corpus, settings),
-            self.variants[SEARCHED].model,
-        )
+        search = SearchStage(self.context, self.corpus, settings)
+        model = self.variants[SEARCHED].model
         own: list[Stage] = [*model.tables] or [model]
         for stage in [self.tokens] if self.spec.searched_corpus_settings else own:
             stage.parents = [*stage.parents, search]

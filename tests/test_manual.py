@@ -13,7 +13,7 @@ import pytest
 from pipelines.project.file import load_project
 from pipelines.project.spec import Options
 from tests.corpora import planted_edges, planted_lines, write_lines
-from tests.pipelines.conftest import Project, abridged, empty_stores  # noqa: F401
+from tests.pipelines.conftest import Project, abridged, empty_stores, reused_engines  # noqa: F401
 from w2v.data.kind import corpus_setting_names
 from w2v.models.families import variant_setting_names
 

@@ -86,10 +86,8 @@ def thread_map(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
     pool = ThreadPoolExecutor(threads)
 
     def in_order(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        ahead, started = (
-            len(items) if isinstance(items, list) else threads + 1,
-            deque[Future[Any]](),
-        )
+        ahead = len(items) if isinstance(items, list) else threads + 1
+        started = deque[Future[Any]]()
         for item in items:
             started.append(pool.submit(function, item))
             if len(started) > ahead:

@@ -9,9 +9,8 @@ import pandas as pd
 from w2v.data.cleaning import import_tokenizer
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
-from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
-from w2v.models.loading import load
+from w2v.models.loading import read_checked_model
 from w2v.models.recommending import Offer, offers_repeats
 from w2v.settings import unknown_name
 from w2v.vectors.keys import listed
@@ -109,7 +108,6 @@ def _as_text(cell: Any) -> str:
 
 def _load_pyfunc(path: str) -> Service:
     """A logged model brings its own code anyway, so here its tokeniser may be imported."""
-    model = load(path)
-    require_whole(Path(path), thorough=True)
+    model = read_checked_model(Path(path))
     model.tokenizer = import_tokenizer(model.vocabulary.lexicon.cleaning)
     return Service(model)

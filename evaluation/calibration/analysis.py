@@ -217,6 +217,12 @@ def _advice(measures: dict[str, dict[str, float]], fitted: bool) -> str:
             f"The correction hardly changes its perplexity of {corrected:,.0f}, against "
             f"{baseline:,.0f} for frequency alone."
         )
+    if corrected > raw:
+        return (
+            f"The correction that `predict` applies does not help here: perplexity is "
+            f"{corrected:,.0f}, against {raw:,.0f} for raw scores and {baseline:,.0f} for "
+            "frequency alone."
+        )
     advice = (
         f"Use `predict`, which applies the {'fitted' if fitted else 'closed-form'} correction: "
         f"perplexity is {corrected:,.0f}, against {raw:,.0f} for raw scores and {baseline:,.0f} "

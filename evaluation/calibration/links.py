@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from w2v.arrays import row_blocks
 from w2v.data.corpus import Corpus
 from w2v.data.triples.graph import (
     Facts,
     answerable_triples,
-    both_ways,
+    filtered_logits,
     true_triples,
-    without_known,
 )
 from w2v.models.base import Model
-from w2v.placement import largest, log_normalisers, on_host
+from w2v.placement import largest, log_normalisers
 
 FEWEST_TRIPLES, MOST_TRIPLES = 50, 2000
 
@@ -21,14 +19,12 @@ def link_advice(model: Model, corpus: Corpus) -> str:
     triples = answerable_triples(corpus, "test")
     if len(triples) < FEWEST_TRIPLES:
         return "Too little is held out to check the probabilities: raise `holdout`."
-    (questions, answers), facts = both_ways(triples[:MOST_TRIPLES]), Facts(true_triples(corpus))
-    claimed, right = np.zeros((2, len(answers), 10))
-    for block in row_blocks(len(answers), len(model)):
-        logits = on_host(model.score(questions[block])) * np.float32(model.correction.sharpness)
-        logits = without_known(logits, facts.cells(questions[block]), answers[block])
+    facts, parts = Facts(true_triples(corpus)), []
+    for logits, answers in filtered_logits(model.score, triples[:MOST_TRIPLES], facts, len(model)):
+        logits *= np.float32(model.correction.sharpness)
         rows, best = largest(logits, 10)
-        claimed[block, : rows.shape[1]] = np.exp(best - log_normalisers(logits)[:, None])
-        right[block, : rows.shape[1]] = rows == answers[block, None]
+        parts.append((np.exp(best - log_normalisers(logits)[:, None]), rows == answers[:, None]))
+    claimed, right = map(np.concatenate, zip(*parts, strict=True))
     return (
         f"On the test part, the first answer has a mean probability of {claimed[:, 0].mean():.0%} "
         f"and is right {right[:, 0].mean():.0%} of the time. For the first ten together, those are "

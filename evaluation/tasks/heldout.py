@@ -20,7 +20,9 @@ from w2v.sampling.subsampling import keep_probabilities
 
 WINDOW = 5
 MOST_QUESTIONS = 10_000
-MOST_SCORES = 5 * 10**8
+# Each question scores every word. A budget is so many scores, with the fewest and most questions.
+NEIGHBOUR_BUDGET = 2 * 10**9, 2500, MOST_QUESTIONS
+NEXT_ITEM_BUDGET = 5 * 10**8, MOST_QUESTIONS, 50_000  # hits are rare, and rank the variants
 SCORES_AT_ONCE = 1 << 22
 FEWEST_CONTEXTS = 24  # in a block; with fewer, the product waits for memory
 
@@ -54,9 +56,8 @@ class HeldOut(NamedTuple):
 
         words = tokens.words
         kept = np.append(keep(corpus.vocabulary.counts), 1)[corpus.vocabulary.ids(words)]
-        count = MOST_QUESTIONS
-        if kind.recommends:  # hits are rare, so a small catalogue affords more questions
-            count = int(np.clip(MOST_SCORES // len(corpus.vocabulary), count, 5 * count))
+        scores, fewest, most = NEXT_ITEM_BUDGET if kind.recommends else NEIGHBOUR_BUDGET
+        count = int(np.clip(scores // len(corpus.vocabulary), fewest, most))
         questions = kind.questions(tokens.ids, kept, WINDOW, count)
         log_keep = np.log(keep(vocabulary.counts)).astype(np.float32)
         return cls(questions.translated(words, vocabulary), log_keep)

@@ -1,3 +1,4 @@
+import atexit
 import gc
 import io
 import sys
@@ -40,6 +41,7 @@ for query in (
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing Dagster and MLflow makes a million objects that all stay
+    atexit.register(gc.freeze)  # or the interpreter would spend a second on them as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show
     try:
@@ -50,5 +52,3 @@ def main() -> None:
             raise
         complain(message)
         sys.exit(1)
-    finally:
-        gc.freeze()  # or the interpreter would spend a second on collecting them as it ends

@@ -82,10 +82,8 @@ def serve(
     processes = {}
     try:
         for server in servers:
-            log, address = (
-                workspace / f"{server.name.lower()}.log",
-                ["--host", HOST, "--port", str(server.port)],
-            )
+            log = workspace / f"{server.name.lower()}.log"
+            address = ["--host", HOST, "--port", str(server.port)]
             with log.open("wb") as output:
                 # Started in the workspace, where no folder of the user's can shadow a package.
                 processes[log] = subprocess.Popen(

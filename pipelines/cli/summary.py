@@ -105,10 +105,8 @@ def show(run: "CorpusRun") -> None:
         _show_search(run.search)
     board, verdict, best = run.champion.board, run.champion.verdict, run.champion.best.model
     model, finished = best.load(), [v.model for v in run.variants.values() if v.model.done]
-    trained, failed = (
-        sum(_is_new(run, each) for each in finished),
-        len(run.variants) - len(finished),
-    )
+    trained = sum(_is_new(run, each) for each in finished)
+    failed = len(run.variants) - len(finished)
     work = f"{trained} trained, {len(finished) - trained} cached"
     work += f", {failed} failed" if failed else ""
     size = f"{len(model.words):,} vectors (min_count {run.vocabulary.min_count})"

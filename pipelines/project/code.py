@@ -1,19 +1,23 @@
 """Finds the files of a user's function, so that an edit to any of them counts as a change."""
 
 import ast
+import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 _INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+_DATA_NAME = re.compile(r"[^\n\0]{1,200}\.(txt|[ct]sv|jsonl?|parquet|xlsx|npy|model|dict)(\.gz)?")
+_WRITES = re.compile(r"'[wax]b?'|\.(write|to_|save)\w*\(")
 
 
 def source_files(function: str) -> list[str]:
     """The file of `module:function`, and of all that it imports, except installed packages.
 
-    Nothing is run: imports are read from the source, also those within functions.
+    The data files that those name come last. Nothing is run: names are read from the source.
     """
     module = function.partition(":")[0]
     everywhere = [Path(folder).absolute() for folder in sys.path]
@@ -27,7 +31,30 @@ def source_files(function: str) -> list[str]:
                 if other not in found and other.partition(".")[0] != "w2v":
                     found[other] = file
                     pending.append(other)
-    return [str(found[name]) for name in sorted(found)]
+    code = [found[name] for name in sorted(found)]
+    mine = [file for file in code if not any(map(file.is_relative_to, _INSTALLED))]
+    places = [*dict.fromkeys([*(file.parent for file in mine), Path.cwd()])]
+    data = {place / name for file in mine for name in _data_names(file) for place in places}
+    return list(map(str, [*code, *sorted(filter(os.path.isfile, data))]))
+
+
+def _nodes(file: Path) -> list[ast.AST]:
+    """Importing the file will report any error in it."""
+    with suppress(SyntaxError, ValueError):
+        return list(ast.walk(ast.parse(file.read_bytes())))
+    return []
+
+
+def _data_names(file: Path) -> set[str]:
+    """Its strings that look like names of data files, but for those in a call that writes."""
+
+    def names(nodes: Iterable[ast.AST]) -> set[str]:
+        strings = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
+        return set(filter(_DATA_NAME.fullmatch, strings))
+
+    calls = (node for node in _nodes(file) if isinstance(node, ast.Call))
+    writing = (call for call in calls if _WRITES.search(ast.unparse(call)))
+    return names(_nodes(file)) - names(node for call in writing for node in ast.walk(call))
 
 
 def _files(module: str, folders: list[Path]) -> Iterator[tuple[str, Path]]:
@@ -43,13 +70,12 @@ def _files(module: str, folders: list[Path]) -> Iterator[tuple[str, Path]]:
 
 
 def _imports(module: str, file: Path) -> Iterator[str]:
-    """Names that may be modules. Importing the file will report any error in it."""
+    """Names that may be modules."""
     package = module.split(".")[: None if file.stem == "__init__" else -1]
-    with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = package[: len(package) + 1 - node.level] if node.level else []
-                base += filter(None, [node.module])
-                yield from (".".join([*base, alias.name]) for alias in node.names)
+    for node in _nodes(file):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) + 1 - node.level] if node.level else []
+            base += filter(None, [node.module])
+            yield from (".".join([*base, alias.name]) for alias in node.names)

@@ -14,9 +14,8 @@ from pipelines.tracking.runs import VERDICT, Runs
 from pipelines.tracking.table import mark_champion
 from pipelines.workspace.results import VariantResult
 from w2v.errors import TemporaryError, UserError
-from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
-from w2v.models.loading import read_model
+from w2v.models.loading import read_checked_model, read_model
 from w2v.vectors.alignment import align
 
 log = logging.getLogger("w2v.pipeline")
@@ -29,10 +28,8 @@ def deciding(registry: Registry) -> AbstractContextManager[None]:
 
 
 def read_version(registry: Registry, version: Version) -> Model:
-    """Every byte is checked, since services depend on it."""
     try:
-        model = read_model(folder := registry.folder(version))
-        require_whole(folder, thorough=True)
+        return read_checked_model(registry.folder(version))
     except TemporaryError:
         raise
     except UserError:
@@ -40,7 +37,6 @@ def read_version(registry: Registry, version: Version) -> Model:
             f"Version {version.number} of `{registry.name}` cannot be read: it is damaged, or not "
             f"from w2v. Register a whole model in its place with `w2v promote {registry.name}`."
         ) from None
-    return model
 
 
 def replace_champion(

@@ -44,11 +44,9 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
 
     MLflow takes seconds to import, so its answer is reused while its database is untouched.
     """
-    results, database, local = (
-        Results(workspace),
-        local_database(workspace),
-        not remote_uri(workspace),
-    )
+    results = Results(workspace)
+    database = local_database(workspace)
+    local = not remote_uri(workspace)
     if local and not database.exists():
         return None
     files = sorted(database.parent.glob(f"{database.name}*"))

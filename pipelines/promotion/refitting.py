@@ -8,10 +8,9 @@ from pipelines.workspace.cache import Entry
 from pipelines.workspace.results import VariantResult
 from w2v.data.corpus import Prepared
 from w2v.errors import UserError
-from w2v.io.model_folders import require_whole
 from w2v.models.base import Model
 from w2v.models.fitting import refit
-from w2v.models.loading import read_model
+from w2v.models.loading import read_checked_model
 from w2v.training.progress import Watcher
 
 
@@ -20,8 +19,7 @@ def model_to_serve(
 ) -> Model:
     """A refitted model has the winner's settings, and the correction that validation gave it."""
     workspace = registry.store.workspace
-    winner = read_model(folder := model_folder(result, workspace))
-    require_whole(folder, thorough=True)
+    winner = read_checked_model(folder := model_folder(result, workspace))
     if result.tokens is None:
         return winner
     if not (tokens := Entry(workspace, result.tokens)).is_whole:
@@ -41,8 +39,7 @@ def _champion_to_continue(registry: Registry, winner: Model) -> str | None:
     """Only the served model starts from it, so that variants are still compared from scratch."""
     if winner.kind.continues and (folder := registry.champion_folder()):
         with suppress(UserError):  # a person may be replacing a damaged one
-            require_whole(folder, thorough=True)
-            champion = read_model(folder)
+            champion = read_checked_model(folder)
             if winner.can_start_from(champion) and set(winner.words) & set(champion.words):
                 return str(folder)
     return None

@@ -7,7 +7,7 @@ from evaluation.metrics import Score
 from evaluation.tasks.scoring import each_score
 from pipelines.stages.base import Context
 from pipelines.stages.corpus import CorpusStage, TokensStage, VocabularyStage
-from pipelines.stages.model import ModelStage
+from pipelines.stages.model import UnloggedModelStage
 from pipelines.stages.scores import EvaluationStage, ranking_metric
 from w2v.data.cleaning import import_tokenizer
 from w2v.data.corpus import Part
@@ -15,7 +15,7 @@ from w2v.errors import UserError
 from w2v.settings import unknown_name
 
 
-class TrialModel(ModelStage):
+class TrialModel(UnloggedModelStage):
     """It is neither logged nor pinned: most are removed as soon as they are scored."""
 
     @classmethod
@@ -34,9 +34,7 @@ class TrialModel(ModelStage):
 
     def build(self) -> None:
         """Once it is prepared."""
-        with self.context.workspace.lock(self.entry.name, self.variant):
-            if not self.entry.is_whole:
-                self.entry.build(self.write, **self.context.origin)
+        self.build_unpinned()
 
 
 class Judge:

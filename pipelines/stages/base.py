@@ -75,12 +75,8 @@ class Stage(ABC):
     in_later_keys: ClassVar[bool] = True  # if not, all that it passes on is in their settings
 
     def __init__(self, context: Context, parents: Sequence["Stage"], variant: str = "") -> None:
-        self.context, self.spec, self.parents, self.variant = (
-            context,
-            context.spec,
-            parents,
-            variant,
-        )
+        self.context, self.spec = context, context.spec
+        self.parents, self.variant = parents, variant
         self.done = False
         self.built = False  # by this run, and not taken from the cache
         self.error: Exception | None = None
@@ -166,12 +162,14 @@ class CachedStage(Stage):
         return Pin.of(self.context.workspace, self.path, self.spec.experiment)
 
     def build(self) -> None:
-        entry = self.entry
-        self.pin.attempt(entry.name)
-        with self.context.workspace.lock(entry.name, "/".join(self.path)):
-            self.built = not entry.is_whole
+        self.pin.attempt(self.entry.name)
+        self.build_unpinned()
+        self.pin.succeed([self.entry.name, *self.summary.get("entries", [])])
+
+    def build_unpinned(self) -> None:
+        with self.context.workspace.lock(self.entry.name, "/".join(self.path)):
+            self.built = not self.entry.is_whole
             self.make()
-        self.pin.succeed([entry.name, *self.summary.get("entries", [])])
 
     def make(self) -> None:
         """Called under the lock of its key."""

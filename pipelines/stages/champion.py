@@ -97,10 +97,8 @@ class ChampionStage(Stage):
                     )
                     verdict = Verdict(text=text, champion=current.number)
             else:
-                verdict, self.built = (
-                    self._decide(current, Trial(champion, self.board.metric, self.best)),
-                    True,
-                )
+                verdict = self._decide(current, Trial(champion, self.board.metric, self.best))
+                self.built = True
                 results.note(name, {"key": key, "verdict": verdict.model_dump(mode="json")})
         self.verdict = verdict
 
@@ -109,10 +107,8 @@ class ChampionStage(Stage):
         registry, today = self.context.registry, date.today()
         withdrawn = registry.withdrawn(current) if current else set()
         stayed = f"Version {current.number} stayed." if current else "No champion was chosen."
-        verdict, refusals = (
-            Verdict(text=stayed, champion=current.number if current else None),
-            list[str](),
-        )
+        verdict = Verdict(text=stayed, champion=current.number if current else None)
+        refusals = list[str]()
         for place, (candidate, _) in enumerate(self.board.rows):
             evaluation, name = self.evaluations[candidate.name], candidate.name
             result = evaluation.model.result

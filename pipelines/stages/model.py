@@ -220,8 +220,8 @@ class ModelStage(VariantStage):
         return {"mlflow_runs": Link(table), "mlflow_run": Link(own)} | super().facts
 
 
-class StandInStage(ModelStage):
-    """A champion's recipe, trained on today's training part. It is only compared with."""
+class UnloggedModelStage(ModelStage):
+    """A model that is only compared with: a search's trial, or a champion's stand-in."""
 
     def make(self) -> None:
         CachedStage.make(self)

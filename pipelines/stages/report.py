@@ -87,10 +87,8 @@ class ReportStage(CachedStage):
 
     def _section(self, name: str) -> VariantSection:
         recalibration, scores = self.recalibrations[name], self.champion.evaluations[name].numbers
-        settings, epochs = (
-            recalibration.model.summary["settings"],
-            recalibration.model.load().epochs,
-        )
+        settings = recalibration.model.summary["settings"]
+        epochs = recalibration.model.load().epochs
         return VariantSection(settings, [e["loss"] for e in epochs], scores, recalibration.analysis)
 
     def make(self) -> None:

@@ -9,7 +9,7 @@ from evaluation.metrics import Score
 from evaluation.soundness import Check
 from pipelines.project.spec import Variant
 from pipelines.promotion.refitting import model_to_serve
-from pipelines.stages.model import StandInStage
+from pipelines.stages.model import UnloggedModelStage
 from pipelines.stages.scores import EvaluationStage
 from pipelines.tracking.live import LiveProgress
 from w2v.data.cleaning import import_tokenizer
@@ -32,7 +32,7 @@ class Trial:
     def __init__(self, champion: Model | None, metric: str, scorer: EvaluationStage) -> None:
         self.champion, self.metric, self.scorer = champion, metric, scorer
         self.context, self.words = scorer.context, scorer.model.words
-        self.stand_in: StandInStage | None = None
+        self.stand_in: UnloggedModelStage | None = None
 
     def judge(self, evaluation: EvaluationStage) -> Outcome:
         """The checks that cost a training come last."""
@@ -92,7 +92,7 @@ class Trial:
         if recipe.get("warm_start") != "champion" and not recipe.get("warm_start_unrelated"):
             recipe.pop("warm_start", None)
         variant = Variant(STAND_IN, parse_variant(recipe, self.context.spec.kind))
-        self.stand_in = StandInStage(self.context, self.words, variant)
+        self.stand_in = UnloggedModelStage(self.context, self.words, variant)
         self.stand_in.build()
         return self.scorer.scores(self.stand_in.load(), ["test"])
 

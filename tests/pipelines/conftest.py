@@ -4,7 +4,7 @@ import io
 import json
 import shutil
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,6 +12,8 @@ import dagster as dg
 import pytest
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
+from dagster._core.storage.event_log.sqlite import sqlite_event_log
+from sqlalchemy import NullPool, create_engine
 
 import w2v
 from pipelines.cli.main import main
@@ -147,6 +149,16 @@ def original(tmp_path_factory):
     project.add_data(0)
     [project.first] = project.run()
     return project
+
+
+@pytest.fixture(autouse=True, scope="session")
+def reused_engines():
+    """Dagster makes an engine, and so compiles its SQL again, for each event. None stays open."""
+    make = lru_cache(16)(
+        lambda url: create_engine(url, poolclass=NullPool, connect_args={"timeout": 30})
+    )
+    with patch.object(sqlite_event_log, "create_engine", lambda url, **_: make(url)):
+        yield
 
 
 @pytest.fixture(autouse=True)

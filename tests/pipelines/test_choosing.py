@@ -141,3 +141,16 @@ def test_a_grown_graph_is_refitted_and_promoted_in_the_champions_space(empty, ab
     assert "promoted as version 2" in empty.w2v("run")
     assert all(f"leaf{n}" in empty.champion() for n in range(30))
     assert mean_cosine(first, empty.champion()) > 0.8
+
+
+def test_an_edit_to_the_data_of_a_users_metric_scores_again(project, own_modules):
+    (project.folder / "my_metric.py").write_text(
+        "def listed(model):\n"
+        "    print('scored', file=open('log.txt', 'a'), flush=True)\n"
+        "    return [word in model for word in open('wanted.txt').read().split()]\n"
+    )
+    project.edit("keep: 1", "metric: my_metric:listed")
+    for wanted, share in (("c0w0", 1), ("c0w0 unicorn", 0.5)):
+        (project.folder / "wanted.txt").write_text(wanted)
+        assert project.run()[0]["metrics"]["my_metric.listed"] == share
+    assert project.tick() == "Neither the data nor the settings have changed."

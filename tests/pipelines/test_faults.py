@@ -19,7 +19,7 @@ from pipelines import recovery
 from pipelines.tracking.logged_models import log_model
 from pipelines.workspace.folder import LEAST_FREE_BYTES
 from tests.corpora import planted_lines, write_lines
-from w2v.data.text import preparation
+from w2v.data.text import tokenising
 
 # Stops for good after its first checkpoint, so a signal finds it in training on any machine.
 PAUSING = """
@@ -112,7 +112,7 @@ def test_damaged_cache_entries_are_made_again(project, original):
 
 
 def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch):
-    tokenise = preparation.tokenise_file
+    tokenise = tokenising._tokenise_file
 
     def tokenise_while_it_grows(file, *rest):
         tokens = tokenise(file, *rest)
@@ -120,7 +120,7 @@ def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch
         return tokens
 
     project.add_data(1)
-    monkeypatch.setattr(preparation, "tokenise_file", tokenise_while_it_grows)
+    monkeypatch.setattr(tokenising, "_tokenise_file", tokenise_while_it_grows)
     assert "1.txt changed while it was read" in project.w2v("run", status=1)
     assert len(list(project.workspace.root.glob("cache/file/*"))) == 1
 

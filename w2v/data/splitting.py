@@ -69,10 +69,8 @@ def _weighted_sums(word_hashes: Array, places: Array, block: Array, lengths: Arr
 def _blocks(streams: Sequence[Tokens], merged: TokenWriter) -> Iterator[_Block]:
     hashes, segments = hashes_of(pa.array([""], pa.large_string())), 0
     for stream in streams:
-        known, table = (
-            len(merged.words),
-            np.append(merged.register(stream.spellings), np.int32(BREAK)),
-        )
+        known = len(merged.words)
+        table = np.append(merged.register(stream.spellings), np.int32(BREAK))
         hashes = with_room(hashes, 1 + len(merged.words))
         for new in row_blocks(len(merged.words) - known, 1):
             hashes[1 + known :][new] = hashes_of(merged.words[known:][new])

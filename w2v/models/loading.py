@@ -49,6 +49,13 @@ def load(
     return model
 
 
+def read_checked_model(folder: Path) -> Model:
+    """Compares every byte with its checksum, for a model that services will depend on."""
+    model = read_model(folder)
+    require_whole(folder, thorough=True)
+    return model
+
+
 def read_model(folder: Path) -> Model:
     """Opens a model folder without comparing its checksums."""
     try:

@@ -27,7 +27,7 @@ class Index:
 
     def __init__(self, vectors: Array, card: str | None = None) -> None:
         self.card, self.vectors = card, placed(vectors, card)
-        blocks = [vectors[block] for block in row_blocks(*vectors.shape, LARGE_BLOCK_CELLS)]
+        blocks = [vectors[b] for b in row_blocks(len(vectors), vectors.shape[1], LARGE_BLOCK_CELLS)]
         self.scales = placed(1 / np.concatenate(map_blocks(norms, blocks or [vectors])), card)
 
     def within(self, rows: slice | Array) -> Self:

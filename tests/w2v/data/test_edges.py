@@ -122,3 +122,11 @@ def test_the_questions_do_not_depend_on_the_walks(tmp_path):
     model, corpus = trained(planted_edges(), tmp_path / "a", {"edges": True}, epochs=1)
     other = encode(planted_edges(), tmp_path / "b", edges=True, holdout=0.2, q=4)
     assert evaluate(model, other)["link_auc"].value == evaluate(model, corpus)["link_auc"].value
+
+
+@pytest.mark.parametrize(
+    ("more", "nodes"), [("", {"1", "2", "3"}), ("3,v2\n", {"1", "2", "2.0", "3", "3.0", "v2"})]
+)
+def test_whole_numbers_that_pandas_wrote_as_floats_are_the_same_nodes(tmp_path, more, nodes):
+    (file := tmp_path / "edges.csv").write_text(f"source,target\n1,2.0\n2,3.0\n{more}")
+    assert set(prepare(file, tmp_path, edges=True, holdout=0).part("train").words) == nodes

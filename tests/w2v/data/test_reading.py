@@ -145,6 +145,7 @@ def test_remote_stores_are_read_and_their_credentials_hidden():
 
 def test_counts_are_exact_across_blocks_and_singletons(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(text, "LONGEST_RUN", 1000)
     tokens = [
         word for n in range(20_000) for word in ([f"once{n}", "often"] if n % 7 == 0 else [f"x{n}"])
     ]

@@ -69,10 +69,8 @@ class Edges(Kind):
                 file.write(lines.data)
                 np.add.at(visits, lines + 1, 1)
             file.flush()
-            vocabulary, ids = (
-                frequent_words(nodes, visits[1:], 1, lexicon),
-                map_ids(Path(file.name)),
-            )
+            vocabulary = frequent_words(nodes, visits[1:], 1, lexicon)
+            ids = map_ids(Path(file.name))
             table = vocabulary.ids(nodes).astype(np.int32)
             blocks = (translate(ids[block], table) for block in row_blocks(len(ids), 1))
             corpus = Corpus.write(folder, prepared, vocabulary, blocks)

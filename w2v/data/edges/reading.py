@@ -1,6 +1,7 @@
 """Files of edges as three parts."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
@@ -169,7 +170,15 @@ def _read(blocks: Iterable[Block]) -> tuple[list[str], Array, Array | None]:
         raise UserError(
             "Some files have weights and some have none. Set `edges: {weighted: false}`."
         )
-    return list(index), pairs, found if len(found) else None
+    return *_unfloated(list(index), pairs), found if len(found) else None
+
+
+def _unfloated(names: list[str], pairs: Array) -> tuple[list[str], Array]:
+    """pandas writes a column of whole numbers like `195.0` as soon as one cell is empty."""
+    if not all(map(re.compile(r"\d+(\.0)?").fullmatch, names)):
+        return names, pairs
+    coded = pa.array([name.removesuffix(".0") for name in names], pa.string()).dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()[pairs]
 
 
 def prepare_edges(source: Source, settings: EdgeSettings, share: float, folder: Path) -> Prepared:

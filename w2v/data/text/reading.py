@@ -14,7 +14,8 @@ from w2v.io.reading import Reading
 from w2v.io.source_file import SourceFile
 from w2v.io.tables import Table, Tables, file_format, is_number
 
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
+LONGEST_RUN = 1 << 23  # characters with no place to cut
 SAMPLE_CHARACTERS = 1 << 16
 _CUTS = [regex.compile(f"(?r){cut}") for cut in (r"\n", r"\s", "[。！？，、]")]
 
@@ -42,9 +43,9 @@ def _prose(file: SourceFile, reading: Reading) -> Iterator[str]:
         )
     for more in filter(None, blocks):
         cut = next(filter(None, (pattern.search(block) for pattern in _CUTS)), None)
-        if cut is None and len(block) >= BLOCK_CHARACTERS:
+        if cut is None and len(block) >= LONGEST_RUN:
             raise UserError(
-                f"{file.name} runs for over {BLOCK_CHARACTERS:,} characters without a space "
+                f"{file.name} runs for over {LONGEST_RUN:,} characters without a space "
                 "or a line end. Check that it is text, and break it into lines."
             )
         end = cut.end() if cut else 0

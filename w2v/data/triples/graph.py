@@ -1,13 +1,17 @@
 """Triples as ids. On disk each is a line of three."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from w2v.arrays import Array
+from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import HELD_OUT, Corpus, Part
 from w2v.data.ids import BREAK, ragged_positions
+from w2v.data.kind import Scorer
 from w2v.data.questions import NO_WORD
 from w2v.data.tokens import Tokens
 from w2v.data.vocabulary import Vocabulary
+from w2v.placement import on_host
 
 HEAD, RELATION, TAIL = range(3)
 
@@ -89,3 +93,13 @@ def without_known(logits: Array, known: tuple[Array, Array], answers: Array) -> 
     own, logits[known] = logits[rows, answers], -np.inf
     logits[rows, answers] = own
     return logits
+
+
+def filtered_logits(
+    score: Scorer, triples: Array, facts: Facts, entities: int
+) -> Iterator[tuple[Array, Array]]:
+    """Asks for both ends, in blocks: logits with no other fact among them, and the answers."""
+    questions, answers = both_ways(triples)
+    for block in row_blocks(len(answers), entities):
+        asked, right = questions[block], answers[block]
+        yield without_known(on_host(score(asked)), facts.cells(asked), right), right

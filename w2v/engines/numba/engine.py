@@ -20,8 +20,6 @@ from w2v.sampling.subwords import NO_BAGS
 # A negative is pushed away from all of a tile's inputs at once, and too large a push is noise.
 MOST_INPUTS = 13
 HOT_ROWS = 256
-HOT_SHARE = 100
-HOT_INPUTS = 0
 PORTION_FLOPS = 2e9  # some tens of milliseconds, so that Ctrl-C is answered at once
 
 
@@ -35,9 +33,7 @@ class NumbaEngine(Engine):
         self._unordered = kind_of(plan.vocabulary).unordered
         hot = _hot_rows(plan)
         self.setup = _setup(plan, weights, hot)
-        self._hot_rates = np.concatenate(
-            [r[own] for r, own in zip(plan.hit_rates, hot, strict=True)]
-        )
+        self._hot_rates = plan.hit_rates[1][hot]
         self._local, self._merging = threading.local(), threading.Lock()
         self.train(np.array([BREAK], np.int32), (0.0, 0.0), 0)  # compile before the clock starts
 
@@ -77,15 +73,14 @@ def _windows_per_tile(plan: WindowPlan) -> int:
     return 3 if plan.pairs_per_window <= 6 else 2 if plan.pairs_per_window <= 11 else 1
 
 
-def _hot_rows(plan: WindowPlan) -> tuple[slice, slice]:
-    """Of the inputs and of the outputs: the first words, or a tree's last nodes."""
+def _hot_rows(plan: WindowPlan) -> slice:
+    """The first words, or a tree's last nodes. Copies of more, or of inputs, cost quality."""
     rows = plan.shapes["outputs"][0]
-    count = min(HOT_ROWS, rows // HOT_SHARE) if plan.threads > 1 else 0
-    outputs = slice(rows - count, rows) if plan.tree else slice(0, count)
-    return slice(0, 0 if plan.bags else int(count * HOT_INPUTS)), outputs
+    count = min(HOT_ROWS, rows // 100) if plan.threads > 1 else 0
+    return slice(rows - count, rows) if plan.tree else slice(0, count)
 
 
-def _setup(plan: WindowPlan, weights: dict[str, Array], hot: tuple[slice, slice]) -> Setup:
+def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
     settings, objective = plan.settings, plan.objective
     floats, table = np.zeros(0, np.float32), np.zeros((0, 0), np.int32)
     paths, bags = plan.tree.paths if plan.tree else NO_PATHS, plan.bags or NO_BAGS
@@ -94,21 +89,14 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: tuple[slice, slice]
     input_damping, output_damping = plan.damping(group * plan.threads)
     if plan.bags:
         input_damping = plan.damping(STRETCH * plan.threads)[0]
-    hot_rows, row_bytes = [], weights["inputs"].strides[0]
-    for side, (name, damping) in enumerate(
-        {"inputs": input_damping, "outputs": output_damping}.items()
-    ):
-        own = hot[side]
-        damping[own] = plan.damping(group)[side][own]  # no other thread touches a copy
-        hot_rows.append(weights[name].ctypes.data + row_bytes * np.arange(own.start, own.stop))
+    output_damping[hot] = plan.damping(group)[1][hot]  # no other thread touches a copy
+    row_bytes = weights["inputs"].strides[0]
     return Setup(
         inputs=weights["inputs"].ctypes.data,
         outputs=weights["outputs"].ctypes.data,
         row_bytes=row_bytes,
-        hot_rows=np.concatenate(hot_rows),
-        hot_inputs=len(hot_rows[0]),
-        hot_outputs=len(hot_rows[1]),
-        first_hot_output=hot[1].start,
+        first_hot=hot.start,
+        hot_rows=hot.stop - hot.start,
         registers=row_bytes // (4 * REGISTER_FLOATS),
         bias=weights.get("bias", floats),
         keep=_fixed_point(plan.keep),

@@ -119,10 +119,8 @@ def _train_line(
     length = STRETCH if staged else len(line)
     for start in range(0, len(line), length):
         before = min(start, setup.window)
-        words, stop = (
-            line[start - before : start + length + setup.window],
-            min(len(line), start + length),
-        )
+        words = line[start - before : start + length + setup.window]
+        stop = min(len(line), start + length)
         if staged:
             gather_bags(setup, tile, words)
         state = _train_windows(

@@ -18,10 +18,8 @@ class Setup(NamedTuple):
     inputs: int  # addresses of the two matrices
     outputs: int
     row_bytes: int
-    hot_rows: Array  # addresses of the rows that each thread copies: first inputs, then outputs
-    hot_inputs: int  # the first so many
-    hot_outputs: int
-    first_hot_output: int
+    first_hot: int  # each thread works on its own copy of this range of output rows
+    hot_rows: int
     registers: int  # vector registers that one row fills
     bias: Array
     keep: Array  # probabilities in units of 2^-32
@@ -75,9 +73,8 @@ class Tile(NamedTuple):
     drawn: Array  # the next row of `noise`, and the last that has been drawn
     totals: Array  # the loss and the number of (input, target) pairs, in float64
     upcoming: Array  # addresses of the rows that the next tile will want
-    hot: Array  # the copies of the hot rows
-    hot_inputs: int  # where each matrix would start if its copy were part of it
-    hot_outputs: int
+    hot: Array  # two copies of the hot rows
+    hot_outputs: int  # where the output matrix would start if the first copy were part of it
     merge_factors: Array  # [hot rows]
     positions: Array  # [2 * places, width]: a copy of the position weights, and then their steps
     positions_at: int  # its address
@@ -95,7 +92,7 @@ def new_tile(setup: Setup) -> Tile:
     outputs = -(-used // LANES) * LANES
     scratch, hot, positions = (
         aligned_rows(rows, setup.row_bytes // 4, REGISTER_FLOATS)
-        for rows in (2 * (inputs + staged), 2 * len(setup.hot_rows), 2 * places)
+        for rows in (2 * (inputs + staged), 2 * setup.hot_rows, 2 * places)
     )
     scratch_rows = scratch.ctypes.data + setup.row_bytes * np.arange(2 * inputs)
 
@@ -126,9 +123,8 @@ def new_tile(setup: Setup) -> Tile:
         totals=np.zeros(2),
         upcoming=np.zeros(2 * setup.group + used, np.int64),
         hot=hot,
-        hot_inputs=hot.ctypes.data,
-        hot_outputs=hot.ctypes.data + (setup.hot_inputs - setup.first_hot_output) * setup.row_bytes,
-        merge_factors=floats(len(setup.hot_rows)),
+        hot_outputs=hot.ctypes.data - setup.first_hot * setup.row_bytes,
+        merge_factors=floats(setup.hot_rows),
         positions=positions,
         positions_at=positions.ctypes.data,
         stage=scratch.ctypes.data + 2 * inputs * setup.row_bytes,

@@ -144,7 +144,8 @@ def _totals(b: ir.IRBuilder, vectors: list[ir.Value]) -> ir.Value:
         return [group + lane for group in range(0, REGISTER_FLOATS, 4) for lane in lanes]
 
     width = REGISTER_FLOATS
-    pairs = [fold(*vectors[at : at + 2], in_each_group(0, width, 1, width + 1), 2) for at in (0, 2)]
+    order = in_each_group(0, width, 1, width + 1)
+    pairs = [fold(vectors[at], vectors[at + 1], order, 2) for at in (0, 2)]
     total = fold(pairs[0], pairs[1], in_each_group(0, 1, width, width + 1), 2)
     while (width := width // 2) >= DOTS:
         total = fold(total, total, list(range(width)), width)
@@ -188,7 +189,7 @@ def _stretches(b: ir.IRBuilder, registers: ir.Value, longest: int) -> Iterator[t
 
 
 def _weighted_sums(
-    b: ir.IRBuilder, size: Any, rows: _Cells, count: Any, registers: Any, factor: Any
+    b: ir.IRBuilder, size: Any, factor: Any, rows: _Cells, count: Any, registers: Any
 ) -> Iterator[tuple[int, ir.Value, list[ir.Value]]]:
     """Each stretch of a block's sums of factor(i, j) * rows[j]: its i, its start and its values."""
     for block in _each_size(b, size, len(STRETCHES)):
@@ -209,9 +210,8 @@ def set_sums(
     def emit(context: Any, b: ir.IRBuilder, signature: Any, args: Any) -> None:
         targets, first, size, factors, *summed = _operands(context, b, signature, args)
         own = _from(b, first, len(STRETCHES))
-        for i, start, sums in _weighted_sums(
-            b, size, *summed, lambda i, j: factors.spread(own[i], j)
-        ):
+        stretches = _weighted_sums(b, size, lambda i, j: factors.spread(own[i], j), *summed)
+        for i, start, sums in stretches:
             _store(b, targets.row(own[i]), start, sums)
 
     n = types.intp
@@ -228,9 +228,8 @@ def add_sums(
     def emit(context: Any, b: ir.IRBuilder, signature: Any, args: Any) -> None:
         targets, rates, first, size, factors, *summed = _operands(context, b, signature, args)
         own = _from(b, first, len(STRETCHES))
-        for i, start, sums in _weighted_sums(
-            b, size, *summed, lambda i, j: factors.spread(j, own[i])
-        ):
+        stretches = _weighted_sums(b, size, lambda i, j: factors.spread(j, own[i]), *summed)
+        for i, start, sums in stretches:
             _add(b, targets.row(own[i]), start, rates.spread(own[i]), sums)
 
     n = types.intp
@@ -244,7 +243,7 @@ def set_mean(_: Any, target: Any, rows: Any, count: Any, registers: Any) -> Any:
     def emit(context: Any, b: ir.IRBuilder, signature: Any, args: Any) -> None:
         target, rows, count, registers = _operands(context, b, signature, args)
         share = broadcast(b, b.fdiv(F32(1), b.sitofp(count, F32)), REGISTER_FLOATS)
-        for _, start, sums in _weighted_sums(b, I64(1), rows, count, registers, lambda *_: share):
+        for _, start, sums in _weighted_sums(b, I64(1), lambda *_: share, rows, count, registers):
             _store(b, _row(b, target), start, sums)
 
     return types.void(types.int64, rows, types.intp, types.intp), emit

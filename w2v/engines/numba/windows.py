@@ -8,7 +8,7 @@ from numpy import intp, uintp
 
 from w2v.arrays import Array
 from w2v.engines.numba.compiling import inlined
-from w2v.engines.numba.hot_rows import input_address, output_address
+from w2v.engines.numba.hot_rows import output_address
 from w2v.engines.numba.lanes import LANES, above, filled, lane_numbers, magnitude, store, total
 from w2v.engines.numba.layout import Setup, Tile
 from w2v.engines.numba.rows import prefetch
@@ -21,7 +21,7 @@ def _set_member(setup: Setup, tile: Tile, member: int, line: Array, place: int) 
     if len(setup.bag_sizes):
         tile.members[at] = tile.stage + place * setup.row_bytes
     else:
-        tile.members[at] = input_address(setup, tile, intp(word))
+        tile.members[at] = setup.inputs + intp(word) * setup.row_bytes
         if setup.damped:
             tile.member_damping[at] = setup.input_damping[word]
 
@@ -133,7 +133,7 @@ def pick_upcoming(
     for t in range(setup.group if moves_on else 0):
         target = line[min(first + t * stride, len(line) - 1)]
         entering = line[min(first + t * stride + setup.window, len(line) - 1)]
-        tile.upcoming[count] = input_address(setup, tile, entering)
+        tile.upcoming[count] = setup.inputs + entering * setup.row_bytes
         count += len(setup.bag_sizes) == 0
         if setup.negatives:
             tile.upcoming[count] = output_address(setup, tile, target)

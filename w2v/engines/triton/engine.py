@@ -14,7 +14,10 @@ from w2v.engines.triton.arguments import FEWEST_COLUMNS, Lookups, Scratch, Varia
 from w2v.engines.triton.compiling import compile_kernel
 from w2v.engines.triton.kernel import train_tiles
 
-WARPS = 8
+# On Hopper, two narrow programs to a multiprocessor are half as fast again as one wide one, even
+# if each spills a few registers. A tree's larger tile needs the wide one.
+WARPS, TREE_WARPS = 4, 8
+SPILT_BYTES = 128
 SHARED_BYTES = 1 << 16  # every card since sm_75 has as much
 # A card may not hold all programs at once. Short launches keep the late ones near the right rate.
 STEPS_PER_LAUNCH = 64
@@ -40,7 +43,7 @@ class TritonEngine(TorchEngine):
         while True:
             with self._card:
                 self.needs = compile_kernel(self._arguments(tiles, totals, (0, 1), (0.0, 0.0)))
-            fits = self.needs.spilt_bytes == 0 and self.needs.shared_bytes <= SHARED_BYTES
+            fits = self.needs.spilt_bytes <= SPILT_BYTES and self.needs.shared_bytes <= SHARED_BYTES
             if fits or self.variant.columns == FEWEST_COLUMNS:
                 return
             self.variant = self.variant._replace(columns=self.variant.columns // 2)
@@ -75,7 +78,7 @@ class TritonEngine(TorchEngine):
             "share": self.plan.negatives / max(1, self.band.noise),
             "margin": self.plan.margin,
             "V": self.variant.as_constants(),
-            "num_warps": WARPS,
+            "num_warps": TREE_WARPS if self.variant.tree else WARPS,
             "num_stages": 1,
             "enable_fp_fusion": True,
         }

@@ -61,10 +61,8 @@ class LinkEngine(Engine):
     def __init__(self, plan: Plan, weights: dict[str, Array], triples: Array) -> None:
         self.plan, self.settings, self.entities = plan, plan.settings, len(plan.vocabulary)
         self.weights = {name: self._tensor(array) for name, array in weights.items()}
-        self.facts, self.batch = (
-            Facts(triples),
-            min(LARGEST_BATCH, -(-len(triples) // FEWEST_STEPS)),
-        )
+        self.facts = Facts(triples)
+        self.batch = min(LARGEST_BATCH, -(-len(triples) // FEWEST_STEPS))
         self.head_probability = head_probabilities(triples, plan.settings.corruption)
         self._columns = np.full(self.entities, -1)  # of a step's negatives
 
@@ -75,17 +73,13 @@ class LinkEngine(Engine):
         random = np.random.default_rng(seed)
         triples = random.permutation(as_triples(ids))
         heads = random.random(len(triples)) < self.head_probability[triples[:, RELATION]]
-        (questions, answers), losses = (
-            asking(triples, heads),
-            [self._tensor(np.zeros((), np.float32))],
-        )
+        questions, answers = asking(triples, heads)
+        losses = [self._tensor(np.zeros((), np.float32))]
         terms = self.batch * self.settings.negatives * self.settings.dim
         with torch_threads(useful_threads(terms, self.plan.threads)):
             for start in range(0, len(triples), self.batch):
-                rate, batch = (
-                    np.interp(start, [0, len(triples)], rates),
-                    slice(start, start + self.batch),
-                )
+                rate = np.interp(start, [0, len(triples)], rates)
+                batch = slice(start, start + self.batch)
                 losses.append(self.step(questions[batch], answers[batch], float(rate), random))
         return torch.stack(losses).sum().item(), len(triples)
 
@@ -112,10 +106,8 @@ class LinkEngine(Engine):
         starts, relations, right, wrong = embedding(places, vectors).split(sizes)
 
         points = landings(settings.architecture, starts, relations)
-        norm, scale = (
-            NORMS[settings.architecture],
-            distance_scale(settings.architecture, settings.dim),
-        )
+        norm = NORMS[settings.architecture]
+        scale = distance_scale(settings.architecture, settings.dim)
         scores = distances(points, wrong, norm) * -scale
         scores[self._barred(questions, answers, negatives)] = BARRED
         own = torch.linalg.vector_norm(points - right, norm, dim=1) * -scale

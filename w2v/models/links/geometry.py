@@ -18,12 +18,10 @@ def landings(architecture: str, entities: Placed, relations: Placed) -> Placed:
     if architecture == "transe":
         return entities + relations
     half = entities.shape[1] // 2
-    x, y, cosine, sine = (
-        entities[:, :half],
-        entities[:, half:],
-        relations[:, :half],
-        relations[:, half:],
-    )
+    x = entities[:, :half]
+    y = entities[:, half:]
+    cosine = relations[:, :half]
+    sine = relations[:, half:]
     lengths = (cosine * cosine + sine * sine) ** 0.5
     cosine, sine = cosine / lengths, sine / lengths
     return functions(x).concatenate([x * cosine - y * sine, x * sine + y * cosine], axis=1)

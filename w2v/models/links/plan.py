@@ -106,10 +106,8 @@ class LinkPlan(Plan):
         return LinkEngine(self, weights, as_triples(corpus.ids))
 
     def validator(self, corpus: Corpus) -> Validator | None:
-        validation, family = (
-            Validation.for_each_epoch(corpus),
-            family_named(self.settings.architecture),
-        )
+        validation = Validation.for_each_epoch(corpus)
+        family = family_named(self.settings.architecture)
 
         facts = self.remembered(corpus)
 

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from w2v.arrays import Array, row_blocks
+from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.data.kind import Scorer
 from w2v.data.triples.graph import (
     Facts,
     answerable_triples,
     as_triples,
-    both_ways,
-    without_known,
+    filtered_logits,
 )
 from w2v.models.correction import CLOSED_FORM, Correction
 from w2v.models.predictive.correcting import Trials, fit_top_chances, thinned
-from w2v.placement import on_host
 
 FEWEST_TRIPLES, MOST_TRIPLES = 20, 2000
 SCORES_AN_EPOCH = 4e7
@@ -26,7 +24,7 @@ class Validation:
     def __init__(self, corpus: Corpus, most: int) -> None:
         triples = answerable_triples(corpus, "validation")
         self.is_enough, self.entities = len(triples) >= FEWEST_TRIPLES, len(corpus.vocabulary)
-        self.questions, self.answers = both_ways(triples[:most])
+        self.triples = triples[:most]
         self.facts = Facts(np.concatenate([as_triples(corpus.ids), triples]))
 
     @classmethod
@@ -36,11 +34,7 @@ class Validation:
         )
 
     def blocks(self, score: Scorer) -> Iterator[tuple[Array, Array]]:
-        """Logits with no other known answer among them, and the right answers."""
-        for block in row_blocks(len(self.answers), self.entities):
-            questions, answers = self.questions[block], self.answers[block]
-            logits = without_known(on_host(score(questions)), self.facts.cells(questions), answers)
-            yield logits, answers
+        return filtered_logits(score, self.triples, self.facts, self.entities)
 
     def mrr(self, score: Scorer) -> float:
         ranks = [

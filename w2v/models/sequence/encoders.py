@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v.arrays import Array
 from w2v.data.ids import ragged_positions
-from w2v.placement import Placed, beside, functions
+from w2v.placement import Placed, beside
 
 EPSILON = 1e-5
 UNSEEN = -1e4  # the logit of attending to a later item
@@ -51,9 +51,6 @@ class Encoder:
     def take(self, rows: Placed, places: Array) -> Placed:
         return rows[places]
 
-    def split(self, rows: Placed, sizes: Array) -> Placed:
-        return np.split(rows, sizes.cumsum()[:-1])
-
     def linear(self, name: str, x: Placed) -> Placed:
         return x @ self.weights[name] + self.weights[f"{name}_bias"]
 
@@ -65,8 +62,16 @@ class Encoder:
         odds = np.exp(x - x.max(-1, keepdims=True))
         return odds / odds.sum(-1, keepdims=True)
 
-    def sigmoid(self, x: Placed) -> Placed:
-        return (1 + np.tanh(x / 2)) / 2
+    def gru(self, at: int, x: Placed, sizes: Array) -> Placed:
+        """A gated recurrent unit (Cho et al. 2014), whose steps take so many rows of `x` each."""
+        states = [np.zeros_like(x[: sizes[0]])]
+        for step in np.split(self.linear(f"gates_{at}", x), sizes.cumsum()[:-1]):
+            state, dim = states[-1][: len(step)], self.sizes.dim
+            earlier = self.linear(f"recurrent_{at}", state)
+            gates = (1 + np.tanh((step + earlier)[:, : 2 * dim] / 2)) / 2
+            fresh = np.tanh(step[:, 2 * dim :] + gates[:, :dim] * earlier[:, 2 * dim :])
+            states.append(fresh + gates[:, dim:] * (state - fresh))
+        return np.concatenate(states[1:])
 
     def relu(self, x: Placed) -> Placed:
         return np.maximum(x, 0)
@@ -106,16 +111,8 @@ class Encoder:
         return self.take(mixed, np.flatnonzero(places < lengths[:, None]))
 
     def _recur(self, at: int, x: Placed, lengths: Array) -> Placed:
-        """A gated recurrent unit (Cho et al. 2014). Each step takes the sessions that go on."""
-        places, dim = ragged_positions(lengths), self.sizes.dim
+        """Each step takes the sessions that go on, which are the longest and so come first."""
+        places = ragged_positions(lengths)
         by_step = np.lexsort([-lengths.repeat(lengths), places])
-        given = self.take(self.linear(f"gates_{at}", x), by_step).reshape(-1, 3, dim)
-        states = [functions(x).zeros_like(x[: len(lengths)])]
-        for step in self.split(given, np.bincount(places)):
-            state = states[-1] if len(states[-1]) == len(step) else states[-1][: len(step)]
-            own = self.unstack(step)
-            earlier = self.unstack(self.linear(f"recurrent_{at}", state).reshape(-1, 3, dim))
-            reset, keep = self.sigmoid(own[0] + earlier[0]), self.sigmoid(own[1] + earlier[1])
-            fresh = functions(x).tanh(own[2] + reset * earlier[2])
-            states.append(fresh + keep * (state - fresh))
-        return self.take(functions(x).concatenate(states[1:]), np.argsort(by_step))
+        states = self.gru(at, self.take(x, by_step), np.bincount(places))
+        return self.take(states, np.argsort(by_step))

@@ -1,5 +1,6 @@
 """Trains a sequence recommender in torch. A step touches only the rows of its own items."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,9 @@ MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two betas
 EVENTS_PER_THREAD = 128  # with fewer in a step, threads only wait for each other
 SHARED_NOISE = 128  # a pair's negatives are spread over so many, but for a softmax
 
+# cuDNN copies the GRU's few weights together in each step, which takes no time to speak of.
+warnings.filterwarnings("ignore", "RNN module weights are not part", module=__name__)
+
 
 class TorchEncoder(Encoder):
     def __init__(
@@ -36,9 +40,6 @@ class TorchEncoder(Encoder):
         chosen = rows.index_select(0, torch.from_numpy(places.ravel()).to(rows.device))
         return chosen.view(*places.shape, *rows.shape[1:])
 
-    def split(self, rows: Tensor, sizes: Array) -> tuple[Tensor, ...]:
-        return rows.split(sizes.tolist())
-
     def linear(self, name: str, x: Tensor) -> Tensor:
         return torch.addmm(self.weights[f"{name}_bias"], x, self.weights[name])
 
@@ -49,8 +50,13 @@ class TorchEncoder(Encoder):
     def softmax(self, x: Tensor) -> Tensor:
         return x.softmax(-1)
 
-    def sigmoid(self, x: Tensor) -> Tensor:
-        return x.sigmoid()
+    def gru(self, at: int, x: Tensor, sizes: Array) -> Tensor:
+        """Torch's own is one call, where a card would otherwise wait for hundreds of small ones."""
+        names = f"gates_{at}", f"recurrent_{at}"
+        weights = [self.weights[name].T.contiguous() for name in names]
+        weights += [self.weights[f"{name}_bias"] for name in names]
+        first = x.new_zeros(1, sizes[0], x.shape[1])
+        return torch.gru(x, torch.from_numpy(sizes), first, weights, True, 1, 0, True, False)[0]
 
     def relu(self, x: Tensor) -> Tensor:
         return x.relu()
@@ -102,10 +108,8 @@ class RecommenderEngine(Engine):
                     else np.arange(len(plan.vocabulary))
                 )
                 batch = batch_of(ids, weights, *group, noise, plan.settings.lookahead)
-                loss, total = (
-                    loss + self.step(batch, float(rate), random),
-                    total + batch.weights.sum(),
-                )
+                loss = loss + self.step(batch, float(rate), random)
+                total = total + batch.weights.sum()
         return loss.item(), float(total)
 
     def step(self, batch: Batch, rate: float, random: np.random.Generator) -> Tensor:

@@ -65,14 +65,14 @@ class Word2Vec(PredictiveModel):
 
         def combine(part: slice) -> None:
             own, inputs, outputs = (each[part] for each in (vectors, *self._matrices))
-            for block in row_blocks(*own.shape, CACHED_CELLS):
+            for block in row_blocks(len(own), self.dim, CACHED_CELLS):
                 np.subtract(inputs[block], centres[0], out=own[block])
                 added = outputs[block] - centres[1]
                 if self.settings.vectors == "blend":
                     added *= (share * norms(own[block]) / norms(added))[:, None]
                 own[block] += added
 
-        map_blocks(combine, list(row_blocks(*vectors.shape, LARGE_BLOCK_CELLS)))
+        map_blocks(combine, list(row_blocks(len(vectors), self.dim, LARGE_BLOCK_CELLS)))
         return vectors
 
     @property
