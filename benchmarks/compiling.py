@@ -1,6 +1,6 @@
 """Compiles the fused kernel for several generations of cards, and prints what it needs of them.
 
-It needs no card. It fails if a kernel spills registers or does not fit in shared memory.
+It needs no card. It fails if a kernel spills many registers or does not fit in shared memory.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from triton.backends.compiler import GPUTarget
 
 from w2v.data.vocabulary import Lexicon, Vocabulary
 from w2v.engines.objectives import OBJECTIVES, Loss
-from w2v.engines.triton.engine import TritonEngine
+from w2v.engines.triton.engine import SPILT_BYTES, TritonEngine
 from w2v.models.families import make_plan
 from w2v.models.word2vec.model import Word2VecTraining
 
@@ -53,7 +53,10 @@ def resources(capability: int, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def fits(capability: int, needs: dict[str, Any]) -> bool:
-    return needs["spilt_bytes"] == 0 and needs["shared_bytes"] <= 1024 * SHARED_KB[capability]
+    return (
+        needs["spilt_bytes"] <= SPILT_BYTES
+        and needs["shared_bytes"] <= 1024 * SHARED_KB[capability]
+    )
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ from gensim.models import KeyedVectors
 from queries import compare, documents, grown, timed
 
 import w2v
+from pipelines.tracking.environment import MLFLOW_ENVIRONMENT
 from w2v.io.sources import single_file
 
 ROWS = {"small": 10_000, "large": 500_000}
@@ -35,6 +36,7 @@ TABLES = {
 GENSIM = """import gensim
 gensim.models.Word2Vec(corpus_file={!r}, sg=1, epochs={}, sample=1e-4, min_count=3, workers={})"""
 GENSIM_QUERY = "import gensim; gensim.models.KeyedVectors.load({!r}, mmap='r').most_similar({!r})"
+IMPORTS = "import gc; gc.disable(); import dagster, mlflow; gc.freeze()"
 MATERIALIZE = [sys.executable, "-m", "dagster", "job", "execute", "-m", "pipelines.definitions"]
 Row = Callable[[str, str, float, str, float], None]  # interface, job, seconds, peer, its seconds
 
@@ -54,9 +56,10 @@ def pipeline(row: Row, source: Path, settings: dict[str, Any]) -> w2v.Model:
     if "subsample" in settings:
         peer = python(GENSIM.format(str(source), settings["epochs"], os.cpu_count()))
         row("library", "train", total, "gensim", peer)
+    mlflow.set_tracking_uri(f"sqlite:///{Path('.w2v/mlflow/mlflow.db').absolute()}")
     corpora = {"corpora": {"data": {"source": str(source)} | settings}}
     Path("w2v.yaml").write_text(yaml.safe_dump(corpora))
-    total, imports = command("run"), python("import dagster, mlflow")
+    total, imports = command("run"), python(IMPORTS)
     [result] = json.loads(subprocess.check_output([*W2V, "run", "--json"]))
     row("command", "run", total, "floor: its epochs", result["metrics"]["training_seconds"])
     row("command", "run, cached", command("run"), "floor: imports", imports)
@@ -69,7 +72,6 @@ def pipeline(row: Row, source: Path, settings: dict[str, Any]) -> w2v.Model:
 
 def answers(row: Row, model: w2v.Model, context: list[str]) -> None:
     """The same questions through the library, the command line and the served model."""
-    mlflow.set_tracking_uri(f"sqlite:///{Path('.w2v/mlflow/mlflow.db').absolute()}")
     served, start = mlflow.pyfunc.load_model("models:/data@champion"), command("--help")
     product = timed(lambda: model.vectors @ model.vectors[0], 20)[0]
     for task, own, asked in (
@@ -108,6 +110,7 @@ def main() -> None:
         table.row(own | {"peer or floor": peer, "its ms": 1000 * theirs, "ratio": theirs / ours})
 
     os.environ.pop("W2V_HOME", None)
+    os.environ.update(MLFLOW_ENVIRONMENT)
     for size, rows in ROWS.items():
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             file, own = Path("data.txt").absolute(), partial(row, f"{size} text")

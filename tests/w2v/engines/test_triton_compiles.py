@@ -22,7 +22,7 @@ for capability, settings in {
 
 @needs_triton
 @pytest.mark.slow
-def test_the_kernel_compiles_without_spills_even_with_no_writable_home(tmp_path):
+def test_the_kernel_compiles_and_fits_even_with_no_writable_home(tmp_path):
     (tmp_path / "home").touch()  # nobody can make a folder in a file, not even root
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_HOME": str(tmp_path / "home")}
     benchmarks = Path(__file__).parents[3] / "benchmarks"

@@ -9,11 +9,9 @@ from w2v.data.corpus import Corpus, TrainingData
 from w2v.data.triples.graph import as_triples
 from w2v.data.vocabulary import Vocabulary
 from w2v.engines.base import Engine, Plan, Validator, chosen
-from w2v.engines.torch.devices import card_or_cpu, require_device
 from w2v.errors import UserError
 from w2v.models.families import family_named
 from w2v.models.links.corruption import false_negative_share, head_probabilities
-from w2v.models.links.engine import LinkEngine
 from w2v.models.links.settings import LinkTraining
 from w2v.models.links.validation import Validation
 from w2v.models.loading import load
@@ -63,6 +61,8 @@ class LinkPlan(Plan):
         return len(self.vocabulary) + 2 * len(self.vocabulary.lexicon.relations)
 
     def settled(self) -> Self:
+        from w2v.engines.torch.devices import card_or_cpu, require_device  # loads torch
+
         require_memory(12 * self.rows * self.settings.dim, usable_memory(), "this machine")
         device = card_or_cpu() if self.settings.device == "auto" else self.settings.device
         require_device(device)
@@ -103,6 +103,8 @@ class LinkPlan(Plan):
         return load(self.settings.warm_start).trained_on if self.settings.warm_start else []
 
     def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
+        from w2v.models.links.engine import LinkEngine
+
         return LinkEngine(self, weights, as_triples(corpus.ids))
 
     def validator(self, corpus: Corpus) -> Validator | None:

@@ -18,7 +18,6 @@ from w2v.models.predictive.correcting import FEWEST_QUESTIONS, validation_questi
 from w2v.models.predictive.plan import PredictivePlan
 from w2v.models.predictive.updating import UpdatePlan
 from w2v.models.sequence.encoders import STRIDE
-from w2v.models.sequence.recommender_engine import RecommenderEngine
 from w2v.models.sequence.recommender_settings import RecommenderTraining
 
 VALIDATION_SCORES = 10**8  # after each epoch
@@ -131,6 +130,8 @@ class RecommenderPlan(PredictivePlan):
             weights["bias"][:] = (earlier.weights["bias"][rows] - self.prior) * (rows >= 0)
 
     def engine(self, weights: dict[str, Array], corpus: Corpus) -> Engine:
+        from w2v.models.sequence.recommender_engine import RecommenderEngine  # loads torch
+
         return RecommenderEngine(self, weights, corpus.weights)
 
     def finished(self, weights: dict[str, Array]) -> dict[str, Array]:
