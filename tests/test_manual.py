@@ -19,7 +19,7 @@ from w2v.models.families import variant_setting_names
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NAMES = {
     "c0w0": "frog",
     "c0w1": "toad",
@@ -54,8 +54,6 @@ def write_stand_ins(folder):
 def test_examples_run(page, tmp_path):
     project, blocks = Project(tmp_path), BLOCK.findall(page.read_text())
     write_stand_ins(tmp_path)
-    if page.name == "evaluation.md":
-        project.w2v("init", "data")
     for language, code in blocks:
         if language == "yaml" and code.startswith("corpora"):
             (tmp_path / "w2v.yaml").write_text(code)
@@ -71,12 +69,21 @@ def test_examples_run(page, tmp_path):
 
 
 def test_every_setting_is_documented():
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("settings", "graphs"))
+    text = (ROOT / "docs/reference/settings.md").read_text()
     names = [*corpus_setting_names(), *Options.model_fields, *variant_setting_names()]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []

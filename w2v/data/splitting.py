@@ -4,7 +4,7 @@ A segment's part follows from its own words alone, so it stays there as the corp
 """
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -67,19 +67,19 @@ def _weighted_sums(word_hashes: Array, places: Array, block: Array, lengths: Arr
 
 
 def _blocks(streams: Sequence[Tokens], merged: TokenWriter) -> Iterator[_Block]:
-    hashes, segments = hashes_of(pa.array([""], pa.large_string())), 0
+    hashes, known, segments = hashes_of(pa.array([""], pa.large_string())), 0, 0
     for stream in streams:
-        known = len(merged.words)
         table = np.append(merged.register(stream.spellings), np.int32(BREAK))
         hashes = with_room(hashes, 1 + len(merged.words))
         for new in row_blocks(len(merged.words) - known, 1):
             hashes[1 + known :][new] = hashes_of(merged.words[known:][new])
+        known = len(merged.words)
         for ids, lengths in segment_blocks(stream.ids):
             yield _Block(ids, lengths, table, hashes, segments)
             segments += len(lengths)
 
 
-def _first_copies(blocks: list[_Block]) -> Array:
+def _first_copies(blocks: Iterator[_Block]) -> Array:
     """For each segment: is it the first with its words?"""
     hashes = np.concatenate([block.merged_and_hashed()[1] for block in blocks])
     first = np.zeros(len(hashes), bool)
@@ -101,9 +101,8 @@ def split_tokens(
         return [ids, *(_taken_out(ids, block.lengths, held & (hashes % 2 == n)) for n in (0, 1))]
 
     with part_writers(folder) as (train, *held_out), thread_map(reading_threads()) as map_blocks:
-        blocks: Iterable[_Block] = _blocks(streams, train)
-        first_copies = _first_copies(blocks := list(blocks)) if drop_repeats else None
-        for ids, *held in map_blocks(divide, iter(blocks)):
+        first_copies = _first_copies(_blocks(streams, train)) if drop_repeats else None
+        for ids, *held in map_blocks(divide, _blocks(streams, train)):
             train.write(ids)
             for writer, own in zip(held_out, held, strict=True):
                 writer.write_coded(train.words, own)

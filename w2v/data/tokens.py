@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,8 @@ WORDS_FILE, WEIGHTS_FILE = "words.arrow", "weights.f32"
 
 @dataclass(frozen=True)
 class Tokens:
+    """It keeps none of its files open, since a corpus may have thousands of streams."""
+
     folder: Path
 
     @property
@@ -42,11 +43,11 @@ class Tokens:
         places = pc.index_in(self.spellings, pa.array(words, pa.large_string()))
         return places.fill_null(-1).to_numpy()
 
-    @cached_property
+    @property
     def counts(self) -> Array:
         return np.asarray(np.load(self.folder / "counts.npy", mmap_mode="r"))
 
-    @cached_property
+    @property
     def ids(self) -> Array:
         return map_ids(self.folder / "ids.i32")
 
@@ -67,7 +68,7 @@ class Tokens:
         return notes
 
     def lines(self) -> Iterator[list[str]]:
-        words, start = self.words, 0
-        for stop in np.flatnonzero(self.ids == BREAK).tolist():
-            yield [words[index] for index in self.ids[start:stop].tolist()]
+        words, ids, start = self.words, self.ids, 0
+        for stop in np.flatnonzero(ids == BREAK).tolist():
+            yield [words[index] for index in ids[start:stop].tolist()]
             start = stop + 1

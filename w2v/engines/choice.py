@@ -13,10 +13,10 @@ from w2v.resources import require_memory, usable_memory
 
 TRITON_MOST_NEGATIVES = 128
 FEWEST_STEPS = 100
-# Rough costs, to tell whether a card would finish before the CPU. Only the first is measured.
+# Rough costs, to tell whether a card would finish before the CPU. The card's are an H100's.
 CORE_FLOPS = 5e10
-CARD_START_SECONDS = 4  # loading torch, CUDA and the compiled kernel
-STEP_SECONDS = {"triton": 1e-5, "torch": 1.5e-3}
+CARD_START_SECONDS = 6  # loading torch, CUDA and the compiled kernel
+STEP_SECONDS = {"triton": 1e-5, "torch": 7e-4}
 
 AnyPlan = TypeVar("AnyPlan", bound=WindowPlan)
 log = logging.getLogger(__name__)

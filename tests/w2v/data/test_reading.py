@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import lzma
+import re
+import resource
 import tempfile
 import zipfile
 from collections import Counter
@@ -13,11 +15,13 @@ from pathlib import Path
 
 import fsspec
 import pandas as pd
+import psutil
 import pytest
 
 import w2v
 from tests.corpora import prepare
 from w2v.data.text import reading as text
+from w2v.data.text import tokenising
 from w2v.io.addresses import redact
 from w2v.io.source_file import zstd
 from w2v.io.sources import find_files
@@ -179,3 +183,24 @@ def test_counts_are_exact_across_blocks_and_singletons(tmp_path, monkeypatch):
 def test_cleaning(tmp_path, line, settings, tokens):
     (tmp_path / "a.txt").write_text(line, encoding="utf-8")
     assert read(tmp_path / "a.txt", **settings) == [tokens.split()]
+
+
+def test_more_files_than_may_be_open_give_the_same_counts_on_any_number_of_threads(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "data").mkdir()
+    lines = [f"Word{n}, and word{n % 7} İ{n % 3}." for n in range(120)]
+    for n, line in enumerate(lines):
+        (tmp_path / f"data/{n}.txt").write_text(f"{line}\n{lines[0]}\n")
+    expected = Counter(re.findall(r"\w+", " ".join(lines).replace("İ", "i").lower()))
+    monkeypatch.setattr(tokenising, "MOST_FORMS", 50)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 80, limits[1]))
+    try:
+        for threads in (1, 4):
+            monkeypatch.setattr(tokenising, "reading_threads", lambda count=threads: count)
+            out = tmp_path / str(threads)
+            train = prepare(tmp_path / "data", out, holdout=0, drop_repeats=True).part("train")
+            assert dict(zip(train.words, train.counts, strict=True)) == expected
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

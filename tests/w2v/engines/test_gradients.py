@@ -200,10 +200,11 @@ def test_row_arithmetic_at_both_register_widths():
     program = """
 import numba, numpy as np
 from llvmlite import ir
-from w2v.engines.numba import lanes, rows
-for floats, stretches in rows.STRETCHES_BY_WIDTH.items():
-    rows.REGISTER_FLOATS, rows.REGISTER = floats, ir.VectorType(lanes.F32, floats)
-    rows.ZERO, rows.STRETCHES = ir.Constant(rows.REGISTER, None), stretches
+from w2v.engines.numba import lanes, registers, rows
+for floats, strips in registers.STRIPS_BY_WIDTH.items():
+    for each in (registers, rows):
+        each.REGISTER_FLOATS, each.REGISTER = floats, ir.VectorType(lanes.F32, floats)
+        each.ZERO, each.STRIPS = ir.Constant(each.REGISTER, None), strips
     @numba.njit
     def both(inputs, outputs, scores, rates, registers):
         rows.set_dots(scores, inputs, 0, 3, outputs, 4, registers)

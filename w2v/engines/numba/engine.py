@@ -11,7 +11,7 @@ from w2v.engines.base import Engine
 from w2v.engines.merging import merge_factors
 from w2v.engines.numba.kernel import train_ids
 from w2v.engines.numba.layout import STRETCH, Setup, Tile, new_tile
-from w2v.engines.numba.rows import REGISTER_FLOATS
+from w2v.engines.numba.registers import REGISTER_FLOATS
 from w2v.engines.plan import WindowPlan
 from w2v.engines.positions import step_positions
 from w2v.sampling.huffman import NO_PATHS

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v.arrays import Array, aligned_rows
 from w2v.engines.numba.lanes import LANES
-from w2v.engines.numba.rows import REGISTER_FLOATS
+from w2v.engines.numba.registers import REGISTER_FLOATS
 
 DRAWN_AHEAD = 1 << 15  # negatives drawn in one go, during which their table stays in the cache
 STRETCH = 96  # windows for which subwords' bags are gathered at once
@@ -110,7 +110,7 @@ def new_tile(setup: Setup) -> Tile:
         member_positions=np.zeros(members, np.int64),
         deltas=scratch_rows[inputs:],
         output_rows=np.zeros(outputs, np.int64),
-        outputs=np.full(outputs, scratch_rows[0]),
+        outputs=np.full(outputs, setup.outputs, np.int64),
         labels=floats(outputs),
         offsets=floats(outputs),
         damping=floats(outputs),

@@ -54,14 +54,15 @@ def _step_members(setup: Setup, tile: Tile, i: int) -> None:
     first, count = i, 1
     if setup.averages:
         first, count = tile.first_member[i], tile.first_member[i + 1] - tile.first_member[i]
-    if count and not setup.positions:
-        add_to_each(
-            tile.members, tile.member_damping, first, count, tile.deltas[i], setup.registers
-        )
-        return
-    for m in range(first, first + count):
-        weights, damping = tile.member_positions[m], tile.member_damping[m]
-        add_product(tile.members[m], weights, tile.deltas[i], damping, setup.registers)
+    members, damping, delta = tile.members, tile.member_damping, tile.deltas[i]
+    if tile.to_steps:
+        for m in range(first, first + count):
+            members[m] += tile.to_steps
+    if setup.positions:
+        for m in range(first, first + count):
+            add_product(members[m], tile.member_positions[m], delta, damping[m], setup.registers)
+    elif count:
+        add_to_each(members, damping, first, count, delta, setup.registers)
 
 
 @inlined
@@ -104,10 +105,6 @@ def step(
 
     if setup.positions:
         _step_positions(setup, tile)
-    for m in range(
-        (tile.first_member[inputs] if setup.averages else inputs) if tile.to_steps else 0
-    ):
-        tile.members[m] += tile.to_steps
     for i in range(inputs):
         fetched = _prefetch_next(setup, tile, fetched, upcoming)
         _step_members(setup, tile, i)
