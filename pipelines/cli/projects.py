@@ -117,7 +117,9 @@ def _execute(
 
 
 def ui(
-    target: Target = None,
+    target: Annotated[
+        str | None, Argument(help="As for run. Default: ./w2v.yaml, or what was last run.")
+    ] = None,
     dagster_port: int = 3000,
     mlflow_port: int = 5000,
 ) -> None:

@@ -63,7 +63,9 @@ def event_database(
         for at, clock in enumerate(clocks):  # later columns order what the first leaves equal
             create_moments(database, clock, None if at else columns.time_format)
             join += f" JOIN {clock}_moments ON events.{clock} = {clock}_moments.time"
-        moments = ", ".join(f"{clock} := {clock}_moments.moment" for clock in clocks) or "time := 0"
+        moments = (
+            ", ".join(f'"{each}" := {each}_moments.moment' for each in clocks) or '"time" := 0'
+        )
         database.execute(
             f"""CREATE VIEW timed AS SELECT session, item, {weight}::FLOAT AS weight,
             struct_pack({moments}) AS moment, place FROM events {join}"""
