@@ -39,9 +39,15 @@ for query in (
     app.command(rich_help_panel="Use")(query)
 
 
+def _skip_last_collection() -> None:
+    """It would take a second after a run. Triton, though, reports its objects as leaks without."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # importing Dagster and MLflow makes a million objects that all stay
-    atexit.register(gc.freeze)  # or the interpreter would spend a second on them as it ends
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show
     try:
