@@ -52,9 +52,10 @@ def _data_names(file: Path) -> set[str]:
         strings = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
         return set(filter(_DATA_NAME.fullmatch, strings))
 
-    calls = (node for node in _nodes(file) if isinstance(node, ast.Call))
+    nodes = _nodes(file)
+    calls = (node for node in nodes if isinstance(node, ast.Call))
     writing = (call for call in calls if _WRITES.search(ast.unparse(call)))
-    return names(_nodes(file)) - names(node for call in writing for node in ast.walk(call))
+    return names(nodes) - names(node for call in writing for node in ast.walk(call))
 
 
 def _files(module: str, folders: list[Path]) -> Iterator[tuple[str, Path]]:

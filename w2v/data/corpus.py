@@ -166,15 +166,15 @@ def frequent_words(
 
 def encoded(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[Array]:
     """Blocks of the vocabulary's ids, without the words that it lacks."""
-    found = tokens.places_in(vocabulary.words)
+    found, own_ids = tokens.places_in(vocabulary.words), tokens.ids
     table = np.append(np.where(found < 0, _DROPPED, found), np.int32(BREAK))
 
     def encode(block: slice) -> Array:
-        ids = table.take(tokens.ids[block])
+        ids = table.take(own_ids[block])
         return ids[ids != _DROPPED]
 
     with thread_map(reading_threads()) as map_blocks:
-        yield from map_blocks(encode, row_blocks(len(tokens.ids), 4))
+        yield from map_blocks(encode, row_blocks(len(own_ids), 4))
 
 
 def encode_sequences(

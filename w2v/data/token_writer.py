@@ -43,7 +43,7 @@ class TokenWriter:
 
     def register(self, words: Iterable[str] | pa.Array) -> Array:
         """This stream's ids for `words`."""
-        given = words if isinstance(words, pa.Array) else pa.array(words, pa.large_string())
+        given = _as_arrow(words)
         ids = np.empty(len(given), np.int32)
         for block in row_blocks(len(given), 4):
             ids[block] = self._index.add(given[block])
@@ -60,8 +60,7 @@ class TokenWriter:
     def write_coded(self, words: list[str] | pa.Array, codes: Array) -> None:
         """Writes ids that refer to another list of words, and registers only those in use."""
         used, places = np.unique(np.append(BREAK, codes), return_inverse=True)
-        given = words if isinstance(words, pa.Array) else pa.array(words, pa.large_string())
-        self.write(places[1:] - 1, self.register(given.take(used[1:])))
+        self.write(places[1:] - 1, self.register(_as_arrow(words).take(used[1:])))
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._file:
@@ -77,6 +76,10 @@ class TokenWriter:
 
 
 _NO_TABLE = np.zeros(0, np.int32)
+
+
+def _as_arrow(words: Iterable[str] | pa.Array) -> pa.Array:
+    return words if isinstance(words, pa.Array) else pa.array(words, pa.large_string())
 
 
 @partial(jit_cached, nogil=True)

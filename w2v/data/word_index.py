@@ -1,4 +1,4 @@
-"""Numbers distinct strings, in a fifth of a dictionary's memory and without the interpreter."""
+"""Numbers distinct strings, with no Python object for each and without the interpreter's lock."""
 
 from functools import partial
 
