@@ -141,14 +141,14 @@ def numba_stretches(engine, plan, lines, seed):
     ):
         next(random)
     cbow = plan.settings.architecture == "cbow"
-    size, drawn = STRETCH if plan.bags else 1000, iter(engine.tile.noise[1:].tolist())
+    drawn = iter(engine.tile.noise[1:].tolist())
     for line in (line for line in lines if len(line) > 1):
-        for start in range(0, len(line), size):
-            places = range(len(line))[start : start + size]
-            count = -(-len(places) // group)
+        for start in range(0, len(line), STRETCH):
+            places = range(len(line))[start : start + STRETCH]
+            count, radius = -(-len(places) // group), 1 + (next(random) * plan.window >> 32)
             stretches.append([[] for _ in range(count)])
             for number, tile in enumerate(stretches[-1]):
-                radius, noise = 1 + (next(random) * plan.window >> 32), next(drawn)
+                noise = next(drawn)
                 centres = places[number::count] if cbow else places[number * group :][:group]
                 for centre in centres:
                     around = near(plan, line, centre, radius)

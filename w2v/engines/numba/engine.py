@@ -15,6 +15,7 @@ from w2v.engines.numba.registers import REGISTER_FLOATS
 from w2v.engines.plan import WindowPlan
 from w2v.engines.positions import step_positions
 from w2v.sampling.huffman import NO_PATHS
+from w2v.sampling.noise import NoiseTable
 from w2v.sampling.subwords import NO_BAGS
 
 # A negative is pushed away from all of a tile's inputs at once, and too large a push is noise.
@@ -82,9 +83,7 @@ def _hot_rows(plan: WindowPlan) -> slice:
 
 def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
     settings, objective = plan.settings, plan.objective
-    floats, table = np.zeros(0, np.float32), np.zeros((0, 0), np.int32)
     paths, bags = plan.tree.paths if plan.tree else NO_PATHS, plan.bags or NO_BAGS
-    alias = np.stack([_fixed_point(plan.noise.own), plan.noise.alias], 1) if plan.noise else table
     group = _windows_per_tile(plan)
     input_damping, output_damping = plan.damping(group * plan.threads)
     if plan.bags:
@@ -98,9 +97,9 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
         first_hot=hot.start,
         hot_rows=hot.stop - hot.start,
         registers=row_bytes // (4 * REGISTER_FLOATS),
-        bias=weights.get("bias", floats),
+        bias=weights.get("bias", np.zeros(0, np.float32)),
         keep=_fixed_point(plan.keep),
-        alias=alias.astype(np.uint32),
+        alias=_alias_table(plan.noise),
         log_noise=plan.log_noise,
         path_nodes=paths.nodes,
         path_branches=paths.branches,
@@ -122,6 +121,12 @@ def _setup(plan: WindowPlan, weights: dict[str, Array], hot: slice) -> Setup:
         masks_target=objective.masks_target,
         masks_line=settings.mask_session,
     )
+
+
+def _alias_table(noise: NoiseTable | None) -> Array:
+    if noise is None:
+        return np.zeros(0, np.uint64)
+    return _fixed_point(noise.own).astype(np.uint64) << 32 | noise.alias.astype(np.uint64)
 
 
 def _fixed_point(probabilities: Array) -> Array:

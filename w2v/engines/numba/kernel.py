@@ -1,6 +1,6 @@
 """Trains a stretch of ids, tile by tile."""
 
-from numpy import float32, int64, intp, uint64, uintp
+from numpy import float32, int32, int64, intp, uint64, uintp
 
 from w2v.arrays import Array
 from w2v.data.ids import BREAK
@@ -8,6 +8,7 @@ from w2v.engines.numba.bags import gather_bags, scatter_steps
 from w2v.engines.numba.compiling import cached, inlined
 from w2v.engines.numba.hot_rows import copy_hot_rows, merge_hot_rows
 from w2v.engines.numba.layout import STRETCH, Setup, Tile
+from w2v.engines.numba.rows import prefetch
 from w2v.engines.numba.step import step
 from w2v.engines.numba.windows import (
     mask_words,
@@ -43,16 +44,21 @@ def _subsample(setup: Setup, ids: Array, kept: Array, state: uint64) -> uint64:
 
 @inlined
 def _draw_noise(setup: Setup, tile: Tile, state: uint64) -> uint64:
+    """By the alias method: first all the slots, which are prefetched, and then a choice in each."""
     noise, last = tile.noise, tile.drawn[1]
     for n in range(setup.negatives):
         noise[0, n] = noise[last, n]  # these have been prefetched
     for row in range(1, last + 1):
         for n in range(setup.negatives):
             state, draw = _advance(state)
-            slot = _below(len(setup.alias), draw)
+            noise[uintp(row), n] = slot = _below(len(setup.alias), draw)
+            prefetch(intp(setup.alias.ctypes.data) + slot * setup.alias.itemsize)
+    for row in range(1, last + 1):
+        for n in range(setup.negatives):
             state, draw = _advance(state)
-            own, alias = draw < setup.alias[uintp(slot), 0], intp(setup.alias[uintp(slot), 1])
-            noise[uintp(row), n] = alias ^ ((slot ^ alias) & -intp(own))  # with no branch to guess
+            slot = noise[uintp(row), n]
+            entry = setup.alias[uintp(slot)]  # one load, or the choice would become a branch
+            noise[uintp(row), n] = slot if draw < entry >> uint64(32) else int32(entry)
     return state
 
 
@@ -74,7 +80,12 @@ def _train_windows(
     rate: float32,
     state: uint64,
 ) -> uint64:
-    """Those that are centred from `start` to before `stop`."""
+    """Those that are centred from `start` to before `stop`.
+
+    They have one radius, so that the processor can foresee the length of each loop.
+    """
+    state, draw = _advance(state)
+    radius = 1 + _below(setup.window, draw)
     # Skip-gram's windows are neighbours, to share inputs. CBOW's have none to share, and lie far
     # apart, so that a word does not meet the same negatives twice.
     groups = -(-(stop - start) // setup.group)
@@ -83,8 +94,6 @@ def _train_windows(
         windows = setup.group
         while first + (windows - 1) * stride >= stop:
             windows -= 1
-        state, draw = _advance(state)
-        radius = 1 + _below(setup.window, draw)
         near, end = max(0, first - radius), min(len(line), first + windows + radius)
         while near < end:
             if setup.averages:
@@ -116,15 +125,13 @@ def _train_line(
     setup: Setup, tile: Tile, line: Array, whole_line: Array, rate: float32, state: uint64
 ) -> uint64:
     staged = len(setup.bag_sizes) > 0
-    length = STRETCH if staged else len(line)
-    for start in range(0, len(line), length):
-        before = min(start, setup.window)
-        words = line[start - before : start + length + setup.window]
-        stop = min(len(line), start + length)
+    for start in range(0, len(line), STRETCH):
+        stop, skipped = min(len(line), start + STRETCH), max(0, start - setup.window) * staged
+        words = line[skipped : stop + setup.window] if staged else line
         if staged:
             gather_bags(setup, tile, words)
         state = _train_windows(
-            setup, tile, words, before, before + stop - start, whole_line, rate, state
+            setup, tile, words, start - skipped, stop - skipped, whole_line, rate, state
         )
         if staged:
             scatter_steps(setup, tile, words)

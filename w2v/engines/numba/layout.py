@@ -8,8 +8,8 @@ from w2v.arrays import Array, aligned_rows
 from w2v.engines.numba.lanes import LANES
 from w2v.engines.numba.registers import REGISTER_FLOATS
 
-DRAWN_AHEAD = 1 << 15  # negatives drawn in one go, during which their table stays in the cache
-STRETCH = 96  # windows for which subwords' bags are gathered at once
+DRAWN_AHEAD = 1 << 12  # negatives drawn in one go, whose slots of the alias table fit in the cache
+STRETCH = 96  # windows that have one radius, and for which subwords' bags are gathered at once
 
 
 class Setup(NamedTuple):
@@ -23,7 +23,7 @@ class Setup(NamedTuple):
     registers: int  # vector registers that one row fills
     bias: Array
     keep: Array  # probabilities in units of 2^-32
-    alias: Array  # [words, 2]: a slot's own share in units of 2^-32, and its alias
+    alias: Array  # in its upper 32 bits a slot's own share, in the same units, and below its alias
     log_noise: Array  # log(k q), to subtract from scores
     path_nodes: Array
     path_branches: Array

@@ -75,6 +75,8 @@ def step(
     step, and an output by the sum of the inputs likewise.
     """
     width, fetched = setup.registers, 0
+    for at in range(upcoming):  # only each row's start, so that their pages are looked up together
+        prefetch_row(tile.upcoming[uintp(at)], 1)
     for i in range(inputs if setup.averages else 0):
         fetched = _prefetch_next(setup, tile, fetched, upcoming)
         _set_mean(setup, tile, i)
