@@ -41,8 +41,8 @@ def spelt(ids: Array) -> memoryview:
 
 
 def planted_text(file: Path, tokens: int, words: int) -> Path:
-    with file.open("wb") as out, thread_map(usable_cores()) as map_blocks:
-        out.writelines(map_blocks(spelt, _planted_lines(tokens, words, 1000)))
+    with file.open("wb") as out, thread_map(usable_cores()) as map_threads:
+        out.writelines(map_threads(spelt, _planted_lines(tokens, words, 1000)))
     return file
 
 

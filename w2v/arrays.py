@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+CACHED_CELLS = 1 << 16
 BLOCK_CELLS = 1 << 22
 LARGE_BLOCK_CELLS = 1 << 24  # worth a thread even for one pass
 CACHE_LINE_FLOATS = 16

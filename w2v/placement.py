@@ -12,12 +12,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from w2v.arrays import Array, row_blocks
+from w2v.arrays import CACHED_CELLS, Array, row_blocks
 from w2v.resources import thread_map, usable_cores
 
 Placed: TypeAlias = Any  # a NumPy array, or a torch tensor on a card
 
 CARD_CELLS = 1 << 25
+MOST_BLOCKS = 16  # at once, since each may take 200 MB
 NARROW = 2048  # rows with fewer cells cost less than the call that takes them
 
 T = TypeVar("T")
@@ -61,7 +62,8 @@ def map_blocks(function: Callable[[Any], T], blocks: list[Any], card: str | None
         return list(map(function, blocks))
     from threadpoolctl import threadpool_limits
 
-    with _all_cores, threadpool_limits(1, "blas"), thread_map(usable_cores()) as map_threads:
+    threads = min(usable_cores(), MOST_BLOCKS)
+    with _all_cores, threadpool_limits(1, "blas"), thread_map(threads) as map_threads:
         return list(map_threads(function, blocks))
 
 
@@ -69,15 +71,10 @@ def row_groups(count: int, matrix: Placed) -> Iterable[int | slice]:
     """Indices that take `count` rows like the matrix's: as many as suit a cache, or a card."""
     if functions(matrix) is not np:
         return row_blocks(count, matrix.shape[1], CARD_CELLS)
-    return range(count) if matrix.shape[1] > NARROW else row_blocks(count, matrix.shape[1], 1 << 16)
-
-
-def count_true(rows: Placed) -> Placed:
-    """For one of `row_groups`."""
     return (
-        np.count_nonzero(rows)
-        if functions(rows) is np and rows.ndim == 1
-        else on_host(rows.sum(-1))
+        range(count)
+        if matrix.shape[1] > NARROW
+        else row_blocks(count, matrix.shape[1], CACHED_CELLS)
     )
 
 

@@ -15,12 +15,13 @@ from evaluation.calibration.links import link_advice
 from evaluation.calibration.measures import calibration_measures, reliability
 from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
 from evaluation.tasks.heldout import Block, HeldOut
+from evaluation.tasks.ranking import log_totals
 from w2v.arrays import Array
 from w2v.data.corpus import Corpus
 from w2v.models.base import Model
 from w2v.models.correction import CLOSED_FORM, log_softmax
 from w2v.models.predictive.model import PredictiveModel
-from w2v.placement import Placed, log_normalisers, map_blocks, on_host, placed
+from w2v.placement import Placed, map_blocks, on_host, placed
 from w2v.sampling.huffman import log_sigmoid
 
 NEGATIVES = 50
@@ -92,9 +93,9 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
     normalisers, bands = np.zeros(len(asked)), _bands_of_answers(log_unigram)
     masses = {method: np.zeros((len(asked), len(bands))) for method in ("raw", *corrections)}
 
-    def log_total(method: str, logits: Placed, block: Block) -> Array:
+    def normalise(method: str, logits: Placed, block: Block) -> Array:
         """Each question's log-normaliser. Its parts tell where the probability goes."""
-        parts = np.column_stack([log_normalisers(logits[:, band]) for band in bands])[block.rows]
+        parts = np.column_stack([log_totals(logits[:, band]) for band in bands])[block.rows]
         total = np.logaddexp.reduce(parts, axis=1)
         masses[method][block.places] = np.exp(parts - total[:, None])
         return total
@@ -107,14 +108,14 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
             logits = predictor.logits(scores, contexts, correction)
             logits += log_keep
             log_p = on_host(logits[rows[:, None], words])
-            log_z = log_total(method, logits, block)
+            log_z = normalise(method, logits, block)
             log_p = log_p - log_z[:, None]
             odds[method][places], losses[method][places] = log_p - log_kq[words], -log_p[:, 0]
             if method == "closed_form":
                 normalisers[places] = log_z
         raw = on_host(scores[rows[:, None], words])
         odds["raw"][places] = raw - predictor.training_offsets[words]
-        losses["raw"][places] = log_total("raw", scores, block) - raw[:, 0]
+        losses["raw"][places] = normalise("raw", scores, block) - raw[:, 0]
         losses["baseline"][places] = -log_unigram[targets]
 
     map_blocks(run, held_out.blocks(asked), model.card)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evaluation.tasks.ranking import log_totals
 from w2v.data.corpus import Corpus
 from w2v.data.triples.graph import (
     Facts,
@@ -10,7 +11,7 @@ from w2v.data.triples.graph import (
     true_triples,
 )
 from w2v.models.base import Model
-from w2v.placement import largest, log_normalisers
+from w2v.placement import largest
 
 FEWEST_TRIPLES, MOST_TRIPLES = 50, 2000
 
@@ -23,7 +24,7 @@ def link_advice(model: Model, corpus: Corpus) -> str:
     for logits, answers in filtered_logits(model.score, triples[:MOST_TRIPLES], facts, len(model)):
         logits *= np.float32(model.correction.sharpness)
         rows, best = largest(logits, 10)
-        parts.append((np.exp(best - log_normalisers(logits)[:, None]), rows == answers[:, None]))
+        parts.append((np.exp(best - log_totals(logits)[:, None]), rows == answers[:, None]))
     claimed, right = map(np.concatenate, zip(*parts, strict=True))
     return (
         f"On the test part, the first answer has a mean probability of {claimed[:, 0].mean():.0%} "

@@ -23,7 +23,7 @@ MOST_QUESTIONS = 10_000
 # Each question scores every word. A budget is so many scores, with the fewest and most questions.
 NEIGHBOUR_BUDGET = 2 * 10**9, 2500, MOST_QUESTIONS
 NEXT_ITEM_BUDGET = 5 * 10**8, MOST_QUESTIONS, 50_000  # hits are rare, and rank the variants
-SCORES_AT_ONCE = 1 << 22
+SCORES_AT_ONCE = 1 << 23
 FEWEST_CONTEXTS = 24  # in a block; with fewer, the product waits for memory
 
 # Scores a scorer on a part. It answers in its own vocabulary, which an older model's differs from.

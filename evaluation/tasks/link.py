@@ -4,16 +4,16 @@ import numpy as np
 
 from evaluation.metrics import Metric, Score
 from evaluation.tasks.ranking import fair_ranks, rank_scores
-from w2v.arrays import row_blocks
+from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
 from w2v.data.questions import NO_WORD
 from w2v.data.triples.graph import (
     Facts,
     both_ways,
+    given_and_directed,
     triple_ids,
     true_triples,
-    without_known,
 )
 from w2v.data.vocabulary import Vocabulary
 from w2v.placement import on_host
@@ -39,13 +39,23 @@ def measure_links(
     (questions, answers), asked_today = both_ways(triples), both_ways(today)[0]
     ranks = np.full(len(answers), np.inf)
     answerable = np.flatnonzero(np.tile((triples != NO_WORD).all(axis=1), 2))
+    relations = given_and_directed(questions[answerable])[1]
+    answerable = answerable[relations.argsort(kind="stable")]
     for block in row_blocks(len(answerable), len(vocabulary)):
         places = answerable[block]
-        logits = on_host(scorer(questions[places]))
-        logits = logits if len(logits) == len(places) else logits.repeat(len(places), 0)
-        rows, others = facts.cells(asked_today[places])
-        known = own_ids[others] != NO_WORD
-        logits = without_known(logits, (rows[known], own_ids[others[known]]), answers[places])
-        ranks[places] = fair_ranks(logits, np.arange(len(places)), answers[places])
+        asked, others = facts.cells(asked_today[places])
+        ranks[places] = _filtered_ranks(
+            on_host(scorer(questions[places])), answers[places], asked, own_ids[others]
+        )
     credits = {LINK_MRR: 1 / ranks} | {metric: ranks <= k for k, metric in HITS.items()}
     return rank_scores(ranks, credits, np.tile(np.arange(len(triples)), 2))
+
+
+def _filtered_ranks(logits: Array, answers: Array, asked: Array, others: Array) -> Array:
+    """`others` are true answers, each to the question at its place in `asked`, and take no rank."""
+    rows = np.arange(len(answers)) % len(logits)  # a baseline may give one row for all
+    rivals = (others != NO_WORD) & (others != answers[asked])
+    asked, others = np.unique([asked[rivals], others[rivals]], axis=1)
+    theirs, own = logits[rows[asked], others], logits[rows, answers][asked]
+    ahead = np.bincount(asked, (1.0 * (theirs > own) + (theirs >= own)) / 2, len(answers))
+    return fair_ranks(logits, rows, answers) - ahead

@@ -4,11 +4,11 @@ import numpy as np
 
 from evaluation.metrics import Metric, Score
 from evaluation.tasks.heldout import Block, HeldOut
-from evaluation.tasks.ranking import fair_ranks, rank_scores
+from evaluation.tasks.ranking import fair_ranks, log_totals, rank_scores
 from w2v.data.corpus import Corpus, Part
 from w2v.data.kind import Scorer
 from w2v.data.vocabulary import Vocabulary
-from w2v.placement import beside, log_normalisers, map_blocks, on_host
+from w2v.placement import beside, card_in_use, map_blocks, on_host
 
 MRR = Metric(
     "heldout_mrr",
@@ -46,8 +46,8 @@ def measure_neighbours(
         rows = block.rows % len(logits)  # a baseline may give one row for all
         ranks[block.places] = fair_ranks(logits, rows, block.targets)
         right = on_host(logits[rows, block.targets])
-        losses[block.places] = log_normalisers(logits)[rows] - right
+        losses[block.places] = log_totals(logits)[rows] - right
 
-    map_blocks(measure, held_out.blocks(questions.known))
+    map_blocks(measure, held_out.blocks(questions.known), card_in_use("cuda"))
     ranking = rank_scores(ranks, {MRR: 1 / ranks, HITS_10: ranks <= 10}, questions.groups)
     return [*ranking, Score(losses, PERPLEXITY, groups=questions.groups)]

@@ -4,13 +4,14 @@ import numpy as np
 
 from evaluation.metrics import Metric, Score, with_baselines
 from evaluation.tasks.heldout import MOST_QUESTIONS, SCORES_AT_ONCE
+from evaluation.tasks.ranking import log_totals
 from w2v.arrays import row_blocks
 from w2v.data.corpus import Corpus, Part, encoded
 from w2v.data.ids import BREAK, SEGMENT, translate
 from w2v.data.questions import NO_WORD, histories, spread_sample
 from w2v.data.text.ngrams import kneser_ney
 from w2v.models.base import Model
-from w2v.placement import log_normalisers, on_host
+from w2v.placement import on_host
 
 LONGEST_HISTORY = 64
 NGRAM_TOKENS = 20_000_000  # the baseline counts in memory, so a larger corpus is sampled
@@ -34,7 +35,7 @@ def next_word_scores(model: Model, corpus: Corpus, part: Part) -> list[Score]:
     for block in row_blocks(len(positions), len(model.words), SCORES_AT_ONCE):
         logits = model.score(contexts[block])
         right = on_host(logits[np.arange(len(logits)), targets[block]])
-        losses[block] = log_normalisers(logits) - right
+        losses[block] = log_totals(logits) - right
 
     sample = spread_sample(corpus.ids, NGRAM_TOKENS)
     training = translate(sample, model.vocabulary.ids(corpus.vocabulary.words))

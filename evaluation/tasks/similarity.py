@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.metrics import Metric, Score, with_baselines
-from evaluation.tasks.ranking import fair_rank
+from evaluation.tasks.ranking import fair_ranks
 from w2v import defaults
 from w2v.arrays import Array, row_blocks
 from w2v.data.corpus import Corpus, Part
@@ -58,8 +58,8 @@ class Pairs(NamedTuple):
         )
         ranks = np.zeros(len(first))
         for block in row_blocks(len(first), len(second), 1 << 19):
-            cosines = first[block] @ second.T
-            ranks[block] = fair_rank(cosines, cosines.diagonal(block.start)[:, None])
+            partners = np.arange(block.start, block.stop)
+            ranks[block] = fair_ranks(first[block] @ second.T, partners - block.start, partners)
         return 1 - np.log(np.maximum(ranks, 1)) / np.log(len(ranks))
 
 

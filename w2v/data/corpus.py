@@ -173,8 +173,8 @@ def encoded(tokens: Tokens, vocabulary: Vocabulary) -> Iterator[Array]:
         ids = table.take(own_ids[block])
         return ids[ids != _DROPPED]
 
-    with thread_map(reading_threads()) as map_blocks:
-        yield from map_blocks(encode, row_blocks(len(own_ids), 4))
+    with thread_map(reading_threads()) as map_threads:
+        yield from map_threads(encode, row_blocks(len(own_ids), 4))
 
 
 def encode_sequences(

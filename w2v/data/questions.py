@@ -64,10 +64,11 @@ def draw_pairs(
     tokens = np.flatnonzero(ids != BREAK)
     centres = random.permutation(tokens)[:count]
     offsets = np.array([*range(0 if forwards else -window, 0), *range(1, window + 1)])
-    near = centres[:, None] + offsets
-    inside = near.clip(0, len(ids) - 1)
-    valid = (near == inside) & (ids[inside] != BREAK) & (lines[inside] == lines[centres, None])
-    valid &= np.abs(offsets) <= random.integers(1, window + 1, (len(centres), 1))
+    edges, own = np.r_[-1, np.flatnonzero(ids == BREAK), len(ids)], lines[centres]
+    radii = random.integers(1, window + 1, len(centres))
+    back = np.minimum(radii, centres - edges[own] - 1)
+    ahead = np.minimum(radii, edges[own + 1] - centres - 1)
+    valid = (-back[:, None] <= offsets) & (offsets <= ahead[:, None])
     chosen = np.sort(random.permutation(np.flatnonzero(valid))[:count])
-    centres, near = centres[chosen // len(offsets)], near.ravel()[chosen]
-    return Questions(ids[centres, None], ids[near], lines[centres])
+    centres, steps = centres[chosen // len(offsets)], offsets[chosen % len(offsets)]
+    return Questions(ids[centres, None], ids[centres + steps], lines[centres])

@@ -100,9 +100,9 @@ def split_tokens(
             ids[np.repeat(~first, block.lengths)], held = BREAK, held & first
         return [ids, *(_taken_out(ids, block.lengths, held & (hashes % 2 == n)) for n in (0, 1))]
 
-    with part_writers(folder) as (train, *held_out), thread_map(reading_threads()) as map_blocks:
+    with part_writers(folder) as (train, *held_out), thread_map(reading_threads()) as map_threads:
         first_copies = _first_copies(_blocks(streams, train)) if drop_repeats else None
-        for ids, *held in map_blocks(divide, _blocks(streams, train)):
+        for ids, *held in map_threads(divide, _blocks(streams, train)):
             train.write(ids)
             for writer, own in zip(held_out, held, strict=True):
                 writer.write_coded(train.words, own)

@@ -32,8 +32,8 @@ class Embedding:
             raise WrongTypeError("Give a list of texts, or one column. For one text, use `embed`.")
         # A user's tokenizer may not bear threads.
         threads = reading_threads() if self.lookup.cleaner.splits_at_spaces else 1
-        with thread_map(threads) as map_blocks:
-            means, counts = zip(*map_blocks(self._block_means, _blocks(texts)), strict=True)
+        with thread_map(threads) as map_threads:
+            means, counts = zip(*map_threads(self._block_means, _blocks(texts)), strict=True)
         return np.concatenate(means), np.concatenate(counts)
 
     def _block_means(self, texts: list[Any]) -> tuple[Array, Array]:

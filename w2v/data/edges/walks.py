@@ -37,9 +37,9 @@ def random_walks(graph: Graph, walks: int, length: int, p: float, q: float) -> I
         return _walks((graph.indptr, graph.indices, totals), firsts, length, 1 / p, 1 / q, random)
 
     blocks = list(row_blocks(nodes * walks, length, BLOCK_TOKENS))
-    with thread_map(cores) as map_blocks:
+    with thread_map(cores) as map_threads:
         for first in range(0, len(blocks), 4 * cores):  # so that few wait in memory
-            yield from map_blocks(walk, blocks[first : first + 4 * cores])
+            yield from map_threads(walk, blocks[first : first + 4 * cores])
 
 
 @compiled

@@ -92,8 +92,8 @@ def _tokenise_file(
         block, own = each
         return coded_text(block, own, memory), _characters(block), own is not cleaner
 
-    with TokenWriter(folder) as writer, thread_map(threads) as map_blocks:
-        for coded, characters, is_turkish in map_blocks(code, blocks()):
+    with TokenWriter(folder) as writer, thread_map(threads) as map_threads:
+        for coded, characters, is_turkish in map_threads(code, blocks()):
             notes.update(characters=characters, turkish_characters=characters * is_turkish)
             _write(writer, coded)
         writer.notes = notes | Counter(kept_characters=writer.characters)

@@ -87,14 +87,6 @@ def _keys(questions: Array) -> Array:
     return (directed << 32) + given
 
 
-def without_known(logits: Array, known: tuple[Array, Array], answers: Array) -> Array:
-    """`logits`, with minus infinity in the `known` cells other than each row's own answer."""
-    rows = np.arange(len(logits))
-    own, logits[known] = logits[rows, answers], -np.inf
-    logits[rows, answers] = own
-    return logits
-
-
 def filtered_logits(
     score: Scorer, triples: Array, facts: Facts, entities: int
 ) -> Iterator[tuple[Array, Array]]:
@@ -102,4 +94,7 @@ def filtered_logits(
     questions, answers = both_ways(triples)
     for block in row_blocks(len(answers), entities):
         asked, right = questions[block], answers[block]
-        yield without_known(on_host(score(asked)), facts.cells(asked), right), right
+        logits, rows = on_host(score(asked)), np.arange(len(right))
+        own, logits[facts.cells(asked)] = logits[rows, right], -np.inf
+        logits[rows, right] = own
+        yield logits, right

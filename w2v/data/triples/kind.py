@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from w2v.arrays import Array
 from w2v.data.corpus import Corpus, Prepared, frequent_words
 from w2v.data.kind import CorpusSettings, Kind, Scorer, Source, by_frequency
 from w2v.data.triples.graph import (
@@ -102,4 +103,10 @@ def _by_relation(corpus: Corpus) -> Scorer:
     questions, answers = both_ways(as_triples(corpus.ids))
     counts = sparse.csr_array((np.ones(len(answers)), (given_and_directed(questions)[1], answers)))
     popularity = corpus.vocabulary.counts / (corpus.vocabulary.counts.max() + 1)
-    return lambda questions: counts[given_and_directed(questions)[1]].toarray() + popularity
+
+    def score(questions: Array) -> Array:
+        relations, rows = np.unique(given_and_directed(questions)[1], return_inverse=True)
+        scores: Array = counts[relations].toarray() + popularity
+        return scores if len(relations) == 1 else scores[rows]
+
+    return score

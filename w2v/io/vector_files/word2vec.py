@@ -74,9 +74,9 @@ def _require_no_weights(words: list[str], dim: int) -> None:
 
 def _text_entries(blocks: Iterator[bytes], dim: int) -> Iterator[Entries]:
     whole, threads = _whole_lines(blocks), usable_cores()
-    with thread_map(threads) as map_blocks:
+    with thread_map(threads) as map_threads:
         while some := list(islice(whole, 2 * threads)):
-            yield from map_blocks(partial(_parse_lines, dim=dim), some)
+            yield from map_threads(partial(_parse_lines, dim=dim), some)
 
 
 def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -20,8 +20,8 @@ def add_ngrams(words: list[str], ngrams: Array, shortest: int, longest: int, sum
         _kernel(text, ends, ngrams, shortest, longest, sums[block], sizes[block])
 
     blocks = list(row_blocks(len(words), 1, WORDS_IN_A_BLOCK))
-    with thread_map(usable_cores() if len(blocks) > 1 else 1) as map_blocks:
-        list(map_blocks(add, blocks))
+    with thread_map(usable_cores() if len(blocks) > 1 else 1) as map_threads:
+        list(map_threads(add, blocks))
     return sizes
 
 

@@ -22,8 +22,8 @@ def l1_distances(points: Array, entities: Array, threads: int) -> Array:
     """[points, entities]"""
     threads = useful_threads(len(points) * entities.size, threads)
     blocks = row_blocks(len(points), threads, len(points) + threads)
-    with thread_map(threads) as map_blocks:
-        return np.concatenate(list(map_blocks(lambda b: _distances(points[b], entities), blocks)))
+    with thread_map(threads) as map_threads:
+        return np.concatenate(list(map_threads(lambda b: _distances(points[b], entities), blocks)))
 
 
 @compiled

@@ -6,6 +6,9 @@ Each relation has one vector for finding tails and one for finding heads.
 
 import math
 
+import numpy as np
+
+from w2v.arrays import CACHED_CELLS, Array, row_blocks
 from w2v.placement import Placed, functions
 
 # By L2, TransE could not tell a relation's effect on one entity from that on another.
@@ -34,6 +37,16 @@ def l2_distances(points: Placed, entities: Placed) -> Placed:
     squares += xp.einsum("ij,ij->i", entities, entities)
     squares += xp.einsum("ij,ij->i", points, points)[:, None]
     return xp.sqrt(squares.clip(1e-6))
+
+
+def plain_l1_distances(points: Array, entities: Array) -> Array:
+    """[points, entities], with no compiler, in blocks that stay in the cache."""
+    found, ones = np.empty((len(points), len(entities)), np.float32), np.ones_like(entities[0])
+    for block in row_blocks(*entities.shape, CACHED_CELLS):
+        for at, point in enumerate(points):
+            gaps = entities[block] - point
+            found[at, block] = np.abs(gaps, out=gaps) @ ones
+    return found
 
 
 def distance_scale(architecture: str, dim: int) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from importlib.util import find_spec
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,13 @@ from w2v.engines.base import Plan
 from w2v.errors import UserError
 from w2v.models.base import Model
 from w2v.models.correction import Correction
-from w2v.models.links.geometry import NORMS, distance_scale, l2_distances, landings
+from w2v.models.links.geometry import (
+    NORMS,
+    distance_scale,
+    l2_distances,
+    landings,
+    plain_l1_distances,
+)
 from w2v.models.links.settings import LinkTraining
 from w2v.models.links.validation import fit_sharpness
 from w2v.models.recommending import Offer
@@ -27,6 +34,7 @@ from w2v.vectors.keys import listed
 from w2v.vectors.lookup import Text, is_missing
 
 ASKED = "?"  # what a user writes for the missing end
+COMPILED_QUESTIONS = 4  # fewer are not worth loading Numba
 LEAST_LOOPS = 0.02  # of a relation's facts
 NO_FACTS = np.zeros((0, 3), np.int32)
 
@@ -93,15 +101,15 @@ class LinkPredictor(Model):
             self.settings.architecture, self._entities[given], placed(relations, self.card)
         )
 
-    def _distances(self, points: Placed, compiled: bool) -> Placed:
+    def _distances(self, points: Placed) -> Placed:
         entities = self._entities
         if NORMS[self.settings.architecture] == 2:
             return l2_distances(points, entities)
         if self.card:
             return functions(entities).cdist(points, entities, p=1)
-        if not compiled:
-            return np.array([np.abs(entities - point).sum(axis=1) for point in points])
-        from w2v.models.links.distances import l1_distances  # loads Numba
+        if len(points) < COMPILED_QUESTIONS or not find_spec("numba"):  # a served model may lack it
+            return plain_l1_distances(points, entities)
+        from w2v.models.links.distances import l1_distances
         from w2v.resources import usable_cores
 
         return l1_distances(points, entities, self.settings.threads or usable_cores())
@@ -113,12 +121,12 @@ class LinkPredictor(Model):
         loops = np.bincount(facts[:, RELATION], facts[:, HEAD] == facts[:, TAIL])
         return np.flatnonzero(loops > LEAST_LOOPS * np.bincount(facts[:, RELATION]))
 
-    def score(self, contexts: Array, compiled: bool = True) -> Placed:
+    def score(self, contexts: Array) -> Placed:
         """Minus each entity's distance, for triples with -1 in place of the head or the tail.
 
         The given entity is no answer, unless its relation has many such loops.
         """
-        scores = self._distances(self._landings(contexts), compiled)
+        scores = self._distances(self._landings(contexts))
         scores *= -1 if self._only_ranks else -distance_scale(self.settings.architecture, self.dim)
         rows = np.flatnonzero(~np.isin(contexts[:, RELATION], self._loops))
         scores[rows, given_and_directed(contexts[rows])[0]] = -np.inf
@@ -129,8 +137,7 @@ class LinkPredictor(Model):
 
     def logits(self, questions: Array, known: bool = False) -> Array:
         """Calibrated. A fact is no answer, unless `known` is true."""
-        scores = self.score(questions, compiled=False)  # a served model has no compiler
-        logits = on_host(scores) * np.float32(self.correction.sharpness)
+        logits = on_host(self.score(questions)) * np.float32(self.correction.sharpness)
         if not known:
             logits[self.facts.cells(questions)] = -np.inf
         return logits

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from w2v.arrays import LARGE_BLOCK_CELLS, Array, row_blocks
+from w2v.arrays import CACHED_CELLS, LARGE_BLOCK_CELLS, Array, row_blocks
 from w2v.data.corpus import Corpus
 from w2v.data.questions import NO_WORD
 from w2v.engines.base import Plan
@@ -23,7 +23,6 @@ from w2v.vectors.search import norms
 # In a blend, an output row is scaled to this share of its input row's length. As trained, CBOW's
 # are a quarter as long and would hardly count, and skip-gram's are longer and would dominate.
 OUTPUT_SHARES = {"skipgram": 0.5, "cbow": 1.0}
-CACHED_CELLS = 1 << 16
 
 
 class Word2VecTraining(WindowTraining):
