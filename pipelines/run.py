@@ -4,10 +4,11 @@ import traceback
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipelines.messages import explanation
 from pipelines.project.search_settings import SEARCHED
+from pipelines.project.spec import CorpusSpec
 from pipelines.search.stage import SearchStage
 from pipelines.stages.base import Context, Stage
 from pipelines.stages.champion import ChampionStage
@@ -89,9 +90,7 @@ class CorpusRun:
 
         yield from attempt([self.corpus, *filter(None, [self.search])])
         if self.search and self.search.done:
-            self.context.spec = self.spec = self.search.winning_spec
-            for stage in self.stages[2:]:
-                stage.adopt(self.spec)
+            self._adopt(self.search.winning_spec)
         yield from attempt([self.tokens, self.vocabulary])
         untrained = [v.model for v in self.variants.values() if v.model in needed]
         untrained = list(filter(_needs_training, untrained)) if self.vocabulary.done else []
@@ -101,6 +100,26 @@ class CorpusRun:
         jobs = [partial(attempt, variant.stages) for variant in self.variants.values()]
         yield from interleaved(jobs, sharing, self.context.stopping)
         yield from attempt([self.champion, self.report])
+
+    def _adopt(self, spec: CorpusSpec) -> None:
+        self.context.spec = self.spec = spec
+        for stage in self.stages[2:]:
+            stage.adopt(spec)
+
+    @property
+    def memos(self) -> list[tuple[str, Any]]:
+        """Each stage's key and memo, once all are done."""
+        return [(stage.key, stage.memo) for stage in self.stages]
+
+    def recall(self, memos: list[tuple[str, Any]]) -> bool:
+        """Takes every stage as an earlier run left it. Says whether all are still so."""
+        for stage, (key, memo) in zip(self.stages, memos, strict=False):
+            if stage.key != key or not stage.recall(memo):
+                return False
+            stage.done = True
+            if isinstance(stage, SearchStage):
+                self._adopt(stage.winning_spec)
+        return self.report.done
 
     @property
     def errors(self) -> list[Exception]:
@@ -118,6 +137,12 @@ class CorpusRun:
             f"{', '.join(names)} failed: {cause}" if all(names) else cause
             for cause, names in variants.items()
         ]
+
+
+class Outcome(NamedTuple):
+    run: CorpusRun | None  # None if it did not come as far as its report
+    warnings: list[str]
+    failures: list[str]
 
 
 def _needs_training(model: ModelStage) -> bool:

@@ -1,6 +1,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 import typer
@@ -47,6 +48,7 @@ def _skip_last_collection() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing Dagster and MLflow makes a million objects that all stay
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")  # or it scans every installed package
     atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words that the terminal cannot show

@@ -14,6 +14,7 @@ from w2v.errors import UserError
 
 if TYPE_CHECKING:
     from pipelines.project.spec import CorpusSpec
+    from pipelines.run import Outcome
     from pipelines.workspace.folder import Workspace
 
 Target = Annotated[
@@ -95,11 +96,16 @@ def _execute(
 ) -> bool:
     """Prints the results, and returns whether anything failed."""
     from pipelines.cli import summary
-    from pipelines.defs.execute import execute  # after the checks, since it takes seconds
     from pipelines.project.file import remember
+    from pipelines.repetition import noting, repeated
+
+    def executed() -> Iterator["Outcome"]:
+        from pipelines.defs.execute import execute  # takes seconds to import
+
+        return noting(workspace, execute(workspace, corpora))
 
     records, failed = [], False
-    for outcome in execute(workspace, corpora):
+    for outcome in repeated(workspace, corpora) or executed():
         if outcome.run:
             remember(target, workspace)
             if as_json:

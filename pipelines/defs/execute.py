@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -12,17 +11,10 @@ from pipelines.defs.build import build_definitions
 from pipelines.defs.project import Project
 from pipelines.project.spec import CorpusSpec
 from pipelines.recovery import Lease, unfinished_runs
-from pipelines.run import CorpusRun
+from pipelines.run import Outcome
 from pipelines.workspace.folder import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: CorpusRun | None  # None if it did not come as far as its report
-    warnings: list[str]
-    failures: list[str]
 
 
 def execute(workspace: Workspace, corpora: list[CorpusSpec]) -> Iterator[Outcome]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pipelines.tracking.environment import local_database, remote_uri
 from pipelines.workspace.cache import Entry
+from pipelines.workspace.databases import database_stamp
 from pipelines.workspace.folder import Workspace
 from pipelines.workspace.results import Results, VariantResult
 from w2v.errors import UserError
@@ -49,8 +50,7 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
     local = not remote_uri(workspace)
     if local and not database.exists():
         return None
-    files = sorted(database.parent.glob(f"{database.name}*"))
-    stamp = [[str(file), file.stat().st_mtime_ns, _change_counter(file)] for file in files]
+    stamp = database_stamp(database)
     memo = results.noted(f"champion/{corpus}") if local else None
     if memo and memo["stamp"] == stamp:
         return Champion(*memo["champion"]) if memo["champion"] else None
@@ -67,12 +67,6 @@ def current_champion(workspace: Workspace, corpus: str) -> Champion | None:
         with suppress(OSError):
             results.note(f"champion/{corpus}", {"stamp": stamp, "champion": found})
     return found
-
-
-def _change_counter(database: Path) -> str:
-    """SQLite counts its commits in its header. Two may come within one tick of the file's time."""
-    with database.open("rb") as file:
-        return file.read(28)[24:].hex()
 
 
 def variant_result(reference: str | None, workspace: Workspace) -> VariantResult:

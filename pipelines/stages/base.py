@@ -135,6 +135,15 @@ class Stage(ABC):
         """Its parents are done. What is cached is not made again."""
 
     @property
+    def memo(self) -> Any:
+        """What `build` learnt from MLflow, in a form that JSON can hold."""
+        return None
+
+    def recall(self, memo: Any) -> bool:
+        """In place of `build`, if an earlier run had its key. Says whether its files are whole."""
+        return True
+
+    @property
     @abstractmethod
     def facts(self) -> dict[str, Any]:
         """What a person wants to see of it."""
@@ -165,6 +174,9 @@ class CachedStage(Stage):
         self.pin.attempt(self.entry.name)
         self.build_unpinned()
         self.pin.succeed([self.entry.name, *self.summary.get("entries", [])])
+
+    def recall(self, memo: Any) -> bool:
+        return self.entry.is_whole
 
     def build_unpinned(self) -> None:
         with self.context.workspace.lock(self.entry.name, "/".join(self.path)):

@@ -3,6 +3,7 @@
 import shlex
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from evaluation.drift import Drift
 from evaluation.leaderboard import Leaderboard
 from evaluation.soundness import Check
 from pipelines.promotion.champion import deciding, read_version, replace_champion
+from pipelines.promotion.references import current_champion
 from pipelines.stages.base import Context, Link, Stage
 from pipelines.stages.scores import EvaluationStage, rank, ranking_metric
 from pipelines.stages.trial import Trial
@@ -20,6 +22,7 @@ from pipelines.tracking.table import arrange_table, mark_champion, table_address
 from pipelines.workspace.results import Results
 from w2v.errors import TemporaryError
 from w2v.io.checksums import digest
+from w2v.models.loading import read_checked_model
 
 REFUSALS_SHOWN = 3
 
@@ -101,6 +104,16 @@ class ChampionStage(Stage):
                 self.built = True
                 results.note(name, {"key": key, "verdict": verdict.model_dump(mode="json")})
         self.verdict = verdict
+
+    @property
+    def memo(self) -> Any:
+        return self.verdict and self.verdict.model_dump(mode="json")
+
+    def recall(self, memo: Any) -> bool:
+        self.verdict = Verdict.model_validate(memo)
+        if champion := current_champion(self.context.workspace, self.spec.name):
+            read_checked_model(Path(champion.folder))
+        return self.verdict.champion == (champion and champion.version)
 
     def _decide(self, current: Version | None, trial: Trial) -> Verdict:
         """Tries the variants best first, down to the champion or to one that a person withdrew."""

@@ -151,6 +151,14 @@ class ModelStage(VariantStage):
         Results(self.context.workspace).record(self.result)
 
     @property
+    def memo(self) -> str:
+        return self.run_id
+
+    def recall(self, memo: str) -> bool:
+        self.run_id = memo
+        return super().recall(memo)
+
+    @property
     def _run_key(self) -> str:
         """A model that is trained again may differ a little, and so is a new run."""
         return digest([self.variant, self.entry.manifest["build"]])

@@ -1,5 +1,6 @@
 """The stage that gathers a corpus's results into one page."""
 
+import filecmp
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -96,6 +97,10 @@ class ReportStage(CachedStage):
         with replacing(self.file) as draft:
             shutil.copyfile(self.folder / PAGE, draft)
         self.context.runs.log_entry(self.champion.best.model.run_id, self.entry, PAGE, lambda: None)
+
+    def recall(self, memo: Any) -> bool:
+        whole = super().recall(memo) and self.file.is_file()
+        return whole and filecmp.cmp(self.folder / PAGE, self.file, shallow=False)
 
     @property
     def facts(self) -> dict[str, Any]:

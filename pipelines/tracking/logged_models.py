@@ -18,7 +18,6 @@ from pipelines.tracking.store import Store
 from w2v.data.vocabulary import Lexicon
 from w2v.io.files import read_json
 from w2v.io.registry import MODEL_FOLDER
-from w2v.serving import REQUIREMENTS, default_params
 
 TRAINED, SERVED = "model", "served"  # a run's model as it was scored, and as it was registered
 UPLOAD_BYTES_PER_SECOND = 2e6  # at the slowest, from a server to its own store
@@ -96,6 +95,8 @@ def _save(folder: Path, scratch: Path, run_id: str, model_id: str) -> None:
     from mlflow.models import Model
     from mlflow.pyfunc import save_model
 
+    from w2v.serving import REQUIREMENTS  # loads pandas
+
     (staged := scratch / Path(MODEL_FOLDER).name).symlink_to(folder)
     (archive := scratch / "w2v.zip").write_bytes(_archive_of_w2v())
     with warnings.catch_warnings(action="ignore"):
@@ -126,6 +127,8 @@ def _signature(lexicon: Lexicon) -> Any:
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
     from mlflow.types.schema import Array
+
+    from w2v.serving import default_params
 
     answers = [
         ColSpec("boolean", "known"),

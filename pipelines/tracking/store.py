@@ -1,4 +1,4 @@
-"""The connection to MLflow."""
+"""The connection to MLflow, which takes a second to import, and so is imported on first use."""
 
 import json
 import logging
@@ -23,16 +23,6 @@ from w2v.io.addresses import redact
 from w2v.io.files import replacing, write_json
 
 os.environ.update(MLFLOW_ENVIRONMENT | dict(os.environ))  # MLflow reads these as it is imported
-
-from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from requests import RequestException
-
-from w2v_mlflow import relocated
-
-logging.getLogger("mlflow").setLevel(logging.ERROR)
 logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each retry
 
 CORPUS_TAG = "w2v.corpus"  # of an experiment
@@ -50,7 +40,12 @@ def explained() -> Iterator[None]:
         raise TemporaryError(_silent[uri][1])
     try:
         yield
-    except (MlflowException, RequestException) as error:
+    except Exception as error:
+        from mlflow.exceptions import MlflowException
+        from requests import RequestException
+
+        if not isinstance(error, MlflowException | RequestException):
+            raise
         text, cure = redact(str(error), uri), "Check that it is reachable and has space"
         cause = text[:300]
         if silent := "timed out" in text or "timeout" in text.lower():
@@ -68,8 +63,15 @@ def explained() -> Iterator[None]:
         raise TemporaryError(message) from None
 
 
+def _connect(uri: str) -> Any:
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    return MlflowClient(uri, uri)
+
+
 def _create_database(file: Path) -> None:
-    MlflowClient(f"sqlite:///{file}").search_experiments()
+    _connect(f"sqlite:///{file}").search_experiments()
 
 
 class Store:
@@ -92,7 +94,7 @@ class Store:
 
     @cached_property
     def client(self) -> Any:
-        return MlflowClient(self.uri, self.uri)
+        return _connect(self.uri)
 
     def corpora(self) -> list[str]:
         """Those of every workspace that logs here."""
@@ -128,6 +130,8 @@ class Store:
         model_id: str | None = None,
     ) -> None:
         """Metrics with a `model_id` also show beside that logged model."""
+        from mlflow.entities import Metric, Param, RunTag
+
         now = int(1000 * time.time())
         self.client.log_batch(
             run_id,
@@ -138,6 +142,8 @@ class Store:
 
     def log_epochs(self, run_id: str, epochs: list[dict[str, float]]) -> None:
         """The last of them has just ended, and each of the others when the next one began."""
+        from mlflow.entities import Metric
+
         ended, points = time.time(), []
         for epoch in reversed(epochs):
             for name in epoch.keys() & {"loss", "words_per_second", "validation"}:
@@ -146,6 +152,8 @@ class Store:
         self.client.log_batch(run_id, points)
 
     def log_dataset(self, run_id: str, name: str, digest: str, source: str) -> None:
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
         dataset = Dataset(name, digest, "local", json.dumps({"uri": source}))
         context = InputTag("mlflow.data.context", "training")
         with self.workspace.lock("datasets"):  # MLflow fails if two runs add the same one at once
@@ -163,10 +171,14 @@ class Store:
             self.log(run_id, tags={_TABLES_TAG: json.dumps([*listed, own])})
 
     def located(self, uri: str) -> str:
+        from w2v_mlflow import relocated
+
         return relocated(uri, self.uri)
 
     def artifacts_at(self, uri: str) -> Any:
         """The client's own artifact methods cannot delete, and remember a place after a move."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
         return get_artifact_repository(self.located(uri), self.uri, self.uri)
 
     def artifacts_of(self, run_id: str) -> Any:

@@ -12,9 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
-
 from w2v.errors import UserError
 from w2v.io.checksums import digest
 from w2v.io.files import PARTIAL, WORKSPACE_MARKER, read_json, replacing, write_json
@@ -42,6 +39,8 @@ class Workspace:
         root = Path(folder).expanduser().resolve()
         if not set("%?#") & set(str(root)):
             return cls(root)
+        from platformdirs import user_cache_path
+
         link = user_cache_path("w2v") / "workspaces" / digest(str(root))
         for needed in (root, link.parent):
             needed.mkdir(parents=True, exist_ok=True)
@@ -56,6 +55,8 @@ class Workspace:
         return self.root / "locks" / f"{name.replace('/', '-')}.lock"
 
     def is_locked(self, name: str) -> bool:
+        from filelock import FileLock, Timeout  # a query takes no lock
+
         with suppress(Timeout), FileLock(self.lock_file(name), blocking=False):
             return False
         return True
@@ -63,6 +64,8 @@ class Workspace:
     @contextmanager
     def lock(self, name: str, work: str = "") -> Iterator[None]:
         """The system releases it when its process dies, so none is ever left stuck."""
+        from filelock import FileLock
+
         self.create()
         if work and self.is_locked(name):
             log.warning("Waiting for %s, which another run is working on.", work)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
+from pydantic_core import from_json
 
 from w2v.arrays import Array
 from w2v.data.cleaning import Cleaning
@@ -85,4 +86,5 @@ class Vocabulary:
     def load(cls, folder: Path) -> Self:
         lexicon = Lexicon.model_validate(read_json(folder / "lexicon.json"))
         counts = np.load(folder / "counts.npy").astype(np.int64)
-        return cls(read_json(folder / "words.json"), counts, lexicon)
+        words = from_json((folder / "words.json").read_bytes(), cache_strings=False)
+        return cls(words, counts, lexicon)

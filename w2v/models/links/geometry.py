@@ -42,7 +42,7 @@ def l2_distances(points: Placed, entities: Placed) -> Placed:
 def plain_l1_distances(points: Array, entities: Array) -> Array:
     """[points, entities], with no compiler, in blocks that stay in the cache."""
     found, ones = np.empty((len(points), len(entities)), np.float32), np.ones_like(entities[0])
-    for block in row_blocks(*entities.shape, CACHED_CELLS):
+    for block in row_blocks(len(entities), len(ones), CACHED_CELLS):
         for at, point in enumerate(points):
             gaps = entities[block] - point
             found[at, block] = np.abs(gaps, out=gaps) @ ones

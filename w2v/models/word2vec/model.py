@@ -14,7 +14,6 @@ from w2v.engines.base import Plan
 from w2v.engines.settings import WindowTraining
 from w2v.models.base import Model
 from w2v.models.correction import Correction
-from w2v.models.predictive.correcting import fit_correction
 from w2v.models.predictive.model import PredictiveModel
 from w2v.placement import Placed, map_blocks
 from w2v.sampling.subwords import ngram_buckets
@@ -87,8 +86,7 @@ class Word2Vec(PredictiveModel):
         """The mean input and output. An update keeps the earlier ones, so that no word moves."""
         if "centres" in self.weights:
             return self.weights["centres"]
-        means = [matrix.mean(axis=0, dtype=np.float64) for matrix in self._matrices]
-        return np.array(means, np.float32)
+        return np.array(list(map(_mean_row, self._matrices)), np.float32)
 
     def unseen_vectors(self, tokens: list[str]) -> Array:
         """From their n-grams alone. A word that is too short to have any gets zeros."""
@@ -148,6 +146,8 @@ class Word2Vec(PredictiveModel):
         return self.settings.architecture == "cbow" and not self.kind.recommends
 
     def fitted_correction(self, corpus: Corpus) -> Correction:
+        from w2v.models.predictive.correcting import fit_correction  # slow to import
+
         needed = self.settings.needs_validation or self._never_saw_a_lone_word
         return fit_correction(self, corpus, needed)
 
@@ -155,3 +155,10 @@ class Word2Vec(PredictiveModel):
         """Rotates every matrix that multiplies the input vectors, so that scores do not change."""
         names = self.weights.keys() & {"inputs", "ngrams", "outputs", "centres"}
         return replace(self, weights=self.weights | {n: self.weights[n] @ rotation for n in names})
+
+
+def _mean_row(matrix: Array) -> Array:
+    """Each block is summed by BLAS, and the blocks in double precision."""
+    blocks = (matrix[rows] for rows in row_blocks(len(matrix), matrix.shape[1], CACHED_CELLS))
+    sums = [np.ones(len(block), np.float32) @ block for block in blocks]
+    return np.array(sums, np.float64).sum(axis=0) / len(matrix)
