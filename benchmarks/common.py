@@ -78,7 +78,7 @@ def measured(command: list[str], **options: Any) -> tuple[float, float, float]:
     while process.poll() is None:
         memory = process.memory_info()
         resident, own = max(resident, memory.rss), max(own, memory.rss - memory.shared)
-        time.sleep(0.02)
+        time.sleep(0.005)
     if process.returncode:
         raise SystemExit(f"{command} failed")
     return time.perf_counter() - started, resident / 1e9, own / 1e9
