@@ -7,10 +7,11 @@ from w2v.errors import UnknownWordError, UserError
 
 if TYPE_CHECKING:
     from w2v.api import train
-    from w2v.downsampling import DownsampledClassifier, recalibrate
+    from w2v.downsampling import DownsampledClassifier
     from w2v.embedder import Embedder
     from w2v.models.base import Model
     from w2v.models.loading import load
+    from w2v.recalibration import recalibrate
     from w2v.vectors.alignment import align
     from w2v.vectors.shift import shift
 
@@ -34,7 +35,7 @@ _HOMES = {
     "Model": "models.base",
     "align": "vectors.alignment",
     "load": "models.loading",
-    "recalibrate": "downsampling",
+    "recalibrate": "recalibration",
     "shift": "vectors.shift",
     "train": "api",
 }

@@ -1,4 +1,4 @@
-"""Recalibration for any classifier that was trained on a share of its negatives."""
+"""A scikit-learn classifier that trains on a share of the negatives, and corrects for that."""
 
 from typing import Any, Self
 
@@ -19,30 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from w2v.arrays import Array
-from w2v.errors import UserError
-
-
-def check_rate(negative_rate: float) -> None:
-    if not 0 < negative_rate <= 1:
-        raise UserError(
-            f"The negative rate cannot be {negative_rate}. "
-            "Give the share of negatives that was kept: above 0, and at most 1."
-        )
-
-
-def recalibrate(probabilities: ArrayLike, negative_rate: float) -> Array:
-    """True probabilities, from those of a model that saw only this share of the negatives.
-
-    They are of the positive class, or as `predict_proba` gives them, with the negative class first.
-    """
-    check_rate(negative_rate)
-    p = np.asarray(probabilities, np.float64)
-    if ((p < 0) | (p > 1)).any():
-        raise UserError("Probabilities lie between 0 and 1. Convert scores or percentages first.")
-    if p.ndim == 2 and p.shape[1] > 1 and np.allclose(p.sum(axis=1), 1, atol=1e-3):
-        weighted = np.column_stack([p[:, 0] / negative_rate, p[:, 1:]])
-        return weighted / weighted.sum(axis=1, keepdims=True)
-    return p / (p + (1 - p) / negative_rate)
+from w2v.recalibration import check_rate, recalibrate
 
 
 class DownsampledClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):

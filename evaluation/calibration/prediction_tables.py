@@ -14,7 +14,6 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from w2v.downsampling import check_rate, recalibrate
 from w2v.errors import UserError
 from w2v.io.delimited import QUOTED_CELL
 from w2v.io.files import writing
@@ -22,6 +21,7 @@ from w2v.io.reading import Reading
 from w2v.io.source_file import SourceFile
 from w2v.io.sources import single_file
 from w2v.io.tables import FORMATS, Table, Tables
+from w2v.recalibration import check_rate, corrected, recalibrate
 
 MISSING = ("", "na", "n/a", "nan", "null", "none")
 
@@ -51,8 +51,8 @@ def recalibrate_table(
                 f"{file.name}, line {line}: {text!r} in `{column}` is no probability. "
                 "Give numbers from 0 to 1."
             )
-        corrected = f"{unit * recalibrate(number / unit, negative_rate):.12g}" + "%" * (unit > 1)
-        return cell.replace(text, corrected.replace(".", ",") if "," in text else corrected)
+        written = f"{unit * corrected(number / unit, negative_rate):.12g}" + "%" * (unit > 1)
+        return cell.replace(text, written.replace(".", ",") if "," in text else written)
 
     for table in Tables(reading, [column]).of([file]):
         position = table.position(column)
@@ -123,6 +123,6 @@ def _parquet(file: SourceFile, name: str, negative_rate: float, out: IO[bytes]) 
             raise UserError(f"`{name}` is no plain column of numbers. Name one of probabilities.")
         with pq.ParquetWriter(out, source.schema_arrow) as writer:
             for batch in source.iter_batches():
-                corrected = recalibrate(batch[position].to_numpy(False), negative_rate)
-                values = pa.array(corrected, from_pandas=True).cast(field.type)
+                numbers = recalibrate(batch[position].to_numpy(False), negative_rate)
+                values = pa.array(numbers, from_pandas=True).cast(field.type)
                 writer.write_batch(batch.set_column(position, field, values))

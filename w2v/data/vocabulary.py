@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
-from pydantic_core import from_json
 
 from w2v.arrays import Array
 from w2v.data.cleaning import Cleaning
@@ -86,5 +85,4 @@ class Vocabulary:
     def load(cls, folder: Path) -> Self:
         lexicon = Lexicon.model_validate(read_json(folder / "lexicon.json"))
         counts = np.load(folder / "counts.npy").astype(np.int64)
-        words = from_json((folder / "words.json").read_bytes(), cache_strings=False)
-        return cls(words, counts, lexicon)
+        return cls(read_json(folder / "words.json"), counts, lexicon)
