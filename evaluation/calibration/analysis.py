@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from evaluation.calibration.links import link_advice
 from evaluation.calibration.measures import calibration_measures, reliability
 from evaluation.calibration.pmi import PmiAgreement, pmi_agreement
+from evaluation.calibration.scaling import isotonic, platt
 from evaluation.tasks.heldout import Block, HeldOut
 from evaluation.tasks.ranking import log_totals
 from w2v.arrays import Array
@@ -138,16 +139,10 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
 
 def _cross_fitted(raw: Array, outcomes: Array, halves: Array) -> dict[str, Array]:
     """Each half is scored by what was fitted on the other."""
-    from sklearn.isotonic import IsotonicRegression  # a cached run never needs scikit-learn
-    from sklearn.linear_model import LogisticRegression
-
     fitted = {"platt": np.zeros(raw.shape), "isotonic": np.zeros(raw.shape)}
     for half in (halves, ~halves):
-        x, y, asked = raw[~half].ravel(), outcomes[~half].ravel(), raw[half].ravel()
-        platt = LogisticRegression(C=1e6, solver="newton-cholesky").fit(x[:, None], y)
-        isotonic = IsotonicRegression(out_of_bounds="clip").fit(x, y)
-        fitted["platt"][half] = platt.predict_proba(asked[:, None])[:, 1].reshape(-1, raw.shape[1])
-        fitted["isotonic"][half] = isotonic.predict(asked).reshape(-1, raw.shape[1])
+        for fit, probabilities in zip((platt, isotonic), fitted.values(), strict=True):
+            probabilities[half] = fit(raw[~half].ravel(), outcomes[~half].ravel())(raw[half])
     return fitted
 
 

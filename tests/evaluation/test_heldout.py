@@ -3,11 +3,14 @@ from collections import Counter
 import numpy as np
 import pytest
 from scipy.stats import rankdata
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 from evaluation import soundness
 from evaluation.calibration.analysis import analyse
 from evaluation.calibration.measures import calibration_measures
+from evaluation.calibration.scaling import isotonic, platt
 from evaluation.drift import drift
 from evaluation.metrics import flattened
 from evaluation.tasks.heldout import HeldOut
@@ -88,6 +91,17 @@ def test_calibration_measures_agree_with_scikit_learn():
             "calibration_error": 0.25,
         }
     )
+
+
+def test_scalings_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    scores, asked = (30 + 4 * random.standard_normal((2, 5000))).round(1)
+    outcomes = random.random(5000) < 1 / (1 + np.exp(37 - scores))
+    logistic = LogisticRegression(C=1e9, tol=1e-9).fit(scores[:, None], outcomes)
+    expected = logistic.predict_proba(asked[:, None])[:, 1]
+    np.testing.assert_allclose(platt(scores, outcomes)(asked), expected, atol=1e-4)
+    expected = IsotonicRegression(out_of_bounds="clip").fit(scores, outcomes).predict(asked)
+    np.testing.assert_allclose(isotonic(scores, outcomes)(asked), expected, atol=1e-9)
 
 
 def test_kneser_ney_is_a_distribution_for_any_history():
