@@ -105,8 +105,12 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
         places, contexts, rows, targets = block
         scores = model.raw_scores(contexts)
         words = np.column_stack([targets, noise[places]])
+        raw = on_host(scores[rows[:, None], words])
+        odds["raw"][places] = raw - predictor.training_offsets[words]
+        losses["raw"][places] = normalise("raw", scores, block) - raw[:, 0]
         for method, correction in corrections.items():
-            logits = predictor.logits(scores, contexts, correction)
+            own = scores if correction == model.correction else 1 * scores  # the last needs no copy
+            logits = predictor.logits(own, contexts, correction)
             logits += log_keep
             log_p = on_host(logits[rows[:, None], words])
             log_z = normalise(method, logits, block)
@@ -114,9 +118,6 @@ def _run_trials(model: PredictiveModel, held_out: HeldOut) -> _Trials:
             odds[method][places], losses[method][places] = log_p - log_kq[words], -log_p[:, 0]
             if method == "closed_form":
                 normalisers[places] = log_z
-        raw = on_host(scores[rows[:, None], words])
-        odds["raw"][places] = raw - predictor.training_offsets[words]
-        losses["raw"][places] = normalise("raw", scores, block) - raw[:, 0]
         losses["baseline"][places] = -log_unigram[targets]
 
     map_blocks(run, held_out.blocks(asked), model.card)

@@ -79,12 +79,14 @@ class Predictor:
         return log_sigmoid(scores) if self.objective.score == "log_odds" else scores
 
     def logits(self, scores: Placed, contexts: Array, correction: Correction) -> Placed:
-        """From raw scores to logits for the text as it was before subsampling."""
+        """Turns raw scores, in place, into logits for the text as it was before subsampling."""
         if correction not in self._offsets:
             prior = correction.prior * (self.log_noise - self.log_frequencies)
             offsets = correction.sharpness * (self.log_frequencies + prior - self.log_keep)
             self._offsets[correction] = placed(offsets.astype(np.float32), self.card)
-        logits = self.evidence(scores) * (correction.sharpness * correction.scale)
+        logits = self.evidence(scores)
+        if (scale := correction.sharpness * correction.scale) != 1:
+            logits *= scale
         logits += self._offsets[correction]
         if correction.seen:
             logits[context_cells(contexts)] += correction.seen
