@@ -145,10 +145,10 @@ def numba_stretches(engine, plan, lines, seed):
     for line in (line for line in lines if len(line) > 1):
         for start in range(0, len(line), STRETCH):
             places = range(len(line))[start : start + STRETCH]
-            count, radius = -(-len(places) // group), 1 + (next(random) * plan.window >> 32)
+            count = -(-len(places) // group)
             stretches.append([[] for _ in range(count)])
             for number, tile in enumerate(stretches[-1]):
-                noise = next(drawn)
+                radius, noise = 1 + (next(random) * plan.window >> 32), next(drawn)
                 centres = places[number::count] if cbow else places[number * group :][:group]
                 for centre in centres:
                     around = near(plan, line, centre, radius)

@@ -80,12 +80,7 @@ def _train_windows(
     rate: float32,
     state: uint64,
 ) -> uint64:
-    """Those that are centred from `start` to before `stop`.
-
-    They have one radius, so that the processor can foresee the length of each loop.
-    """
-    state, draw = _advance(state)
-    radius = 1 + _below(setup.window, draw)
+    """Those that are centred from `start` to before `stop`."""
     # Skip-gram's windows are neighbours, to share inputs. CBOW's have none to share, and lie far
     # apart, so that a word does not meet the same negatives twice.
     groups = -(-(stop - start) // setup.group)
@@ -94,6 +89,8 @@ def _train_windows(
         windows = setup.group
         while first + (windows - 1) * stride >= stop:
             windows -= 1
+        state, draw = _advance(state)
+        radius = 1 + _below(setup.window, draw)
         near, end = max(0, first - radius), min(len(line), first + windows + radius)
         while near < end:
             if setup.averages:

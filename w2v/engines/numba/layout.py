@@ -9,7 +9,7 @@ from w2v.engines.numba.lanes import LANES
 from w2v.engines.numba.registers import REGISTER_FLOATS
 
 DRAWN_AHEAD = 1 << 12  # negatives drawn in one go, whose slots of the alias table fit in the cache
-STRETCH = 96  # windows that have one radius, and for which subwords' bags are gathered at once
+STRETCH = 96  # windows that CBOW's tiles are drawn from, and whose subwords are gathered at once
 
 
 class Setup(NamedTuple):
