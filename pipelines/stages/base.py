@@ -20,7 +20,7 @@ from pipelines.workspace.folder import Workspace
 from pipelines.workspace.pins import Pin
 from w2v.io.checksums import digest
 
-VERSION = 7  # raise it when a stage would now give another result for the same inputs
+VERSION = 8  # raise it when a stage would now give another result for the same inputs
 
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
