@@ -1,17 +1,15 @@
 """Finds the files of a user's function, so that an edit to any of them counts as a change."""
 
 import ast
-import os
-import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pipelines.project.data_files import data_files
+
 _INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-_DATA_NAME = re.compile(r"[^\n\0]{1,200}\.(txt|[ct]sv|jsonl?|parquet|xlsx|npy|model|dict)(\.gz)?")
-_WRITES = re.compile(r"'[wax]b?'|\.(write|to_|save)\w*\(")
 
 
 def source_files(function: str) -> list[str]:
@@ -34,8 +32,8 @@ def source_files(function: str) -> list[str]:
     code = [found[name] for name in sorted(found)]
     mine = [file for file in code if not any(map(file.is_relative_to, _INSTALLED))]
     places = [*dict.fromkeys([*(file.parent for file in mine), Path.cwd()])]
-    data = {place / name for file in mine for name in _data_names(file) for place in places}
-    return list(map(str, [*code, *sorted(filter(os.path.isfile, data))]))
+    data = data_files([node for file in mine for node in _nodes(file)], places)
+    return list(map(str, [*code, *data]))
 
 
 def _nodes(file: Path) -> list[ast.AST]:
@@ -43,19 +41,6 @@ def _nodes(file: Path) -> list[ast.AST]:
     with suppress(SyntaxError, ValueError):
         return list(ast.walk(ast.parse(file.read_bytes())))
     return []
-
-
-def _data_names(file: Path) -> set[str]:
-    """Its strings that look like names of data files, but for those in a call that writes."""
-
-    def names(nodes: Iterable[ast.AST]) -> set[str]:
-        strings = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
-        return set(filter(_DATA_NAME.fullmatch, strings))
-
-    nodes = _nodes(file)
-    calls = (node for node in nodes if isinstance(node, ast.Call))
-    writing = (call for call in calls if _WRITES.search(ast.unparse(call)))
-    return names(nodes) - names(node for call in writing for node in ast.walk(call))
 
 
 def _files(module: str, folders: list[Path]) -> Iterator[tuple[str, Path]]:
