@@ -9,6 +9,7 @@ import pandas as pd
 from w2v.data.cleaning import import_tokenizer
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
+from w2v.io.numeric_ids import id_text
 from w2v.models.base import Model
 from w2v.models.loading import read_checked_model
 from w2v.models.recommending import Offer, offers_repeats
@@ -87,11 +88,11 @@ def _rows(given: Any) -> list[Text]:
             raise UserError("Give a list of texts, or a table with the column `text`.")
         given = given["text" if "text" in given else next(iter(given))]
     return [
-        [_as_text(cell) for cell in row if not is_missing(cell)]
+        [id_text(cell) for cell in row if not is_missing(cell)]
         if isinstance(row, list | tuple)
         else ""
         if is_missing(row)
-        else _as_text(row)
+        else id_text(row)
         for row in map(_plain, listed(_plain(given)))
     ]
 
@@ -99,11 +100,6 @@ def _rows(given: Any) -> list[Text]:
 def _plain(value: Any) -> Any:
     """MLflow's server makes arrays of lists, and even of single values."""
     return value.tolist() if isinstance(value, np.ndarray) else value
-
-
-def _as_text(cell: Any) -> str:
-    """JSON and pandas turn ids into numbers, and those beside an empty cell into floats."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _load_pyfunc(path: str) -> Service:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from w2v.errors import UserError
 from w2v.io.layout import SAMPLE_ROWS
+from w2v.io.numeric_ids import id_text
 from w2v.io.source_file import SourceFile
 
 BATCH_ROWS = 4096
@@ -26,9 +27,7 @@ def cell_text(value: Any, depth: int = 0) -> str:
         return " ".join(cell_text(each, depth + 1) for each in value)
     if isinstance(value, list | dict):
         raise ValueError("it has a list of objects, or is nested too deeply")
-    if isinstance(value, float) and value.is_integer():  # as ids are in spreadsheets and pandas
-        return str(int(value))
-    return "" if value is None or value != value else str(value)
+    return "" if value is None or value != value else id_text(value)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

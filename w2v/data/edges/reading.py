@@ -21,6 +21,7 @@ from w2v.data.splitting import hashes_of, part_writers, scrambled
 from w2v.data.vocabulary import Lexicon
 from w2v.errors import UserError
 from w2v.io.layout import first_row, plain_name
+from w2v.io.numeric_ids import WHOLE_NUMBER
 from w2v.io.records import cell_text
 from w2v.io.tables import Table, Tables, is_number, numbers
 
@@ -174,8 +175,7 @@ def _read(blocks: Iterable[Block]) -> tuple[list[str], Array, Array | None]:
 
 
 def _unfloated(names: list[str], pairs: Array) -> tuple[list[str], Array]:
-    """pandas writes a column of whole numbers like `195.0` as soon as one cell is empty."""
-    if not all(map(re.compile(r"\d+(\.0)?").fullmatch, names)):
+    if not all(map(re.compile(WHOLE_NUMBER).fullmatch, names)):
         return names, pairs
     coded = pa.array([name.removesuffix(".0") for name in names], pa.string()).dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.to_numpy()[pairs]

@@ -12,6 +12,7 @@ import pyarrow as pa
 from w2v.data.sessions.settings import SessionSettings
 from w2v.errors import UserError
 from w2v.io.database import spilling_database
+from w2v.io.numeric_ids import WHOLE_NUMBER
 from w2v.io.source_file import SourceFile
 from w2v.io.tables import Tables, describe
 from w2v.io.times import create_moments
@@ -74,8 +75,7 @@ def event_database(
 
 
 def _unfloat(database: Any, column: str) -> None:
-    """pandas writes a column of whole numbers like `195.0` as soon as one cell is empty."""
-    others = rf"FROM events WHERE NOT {column} SIMILAR TO '\d+(\.0)?'"
+    others = f"FROM events WHERE NOT {column} SIMILAR TO '{WHOLE_NUMBER}'"
     if not database.execute(f"{others} LIMIT 1").fetchall():
         database.execute(f"UPDATE events SET {column} = {column}[:-3] WHERE {column} LIKE '%.0'")
 
