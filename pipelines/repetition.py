@@ -1,7 +1,7 @@
 """Answers a command that repeats the last one, without the seconds that Dagster and MLflow take.
 
 That holds only while nothing has changed: the settings, the user's files, the cache, the champion,
-and the databases of Dagster and MLflow. Any other run in the workspace changes the last of these.
+MLflow's database and Dagster's events. Any other run in the workspace adds to those events.
 """
 
 import os
@@ -27,8 +27,8 @@ def _state(workspace: Workspace, runs: list[CorpusRun]) -> str | None:
     """None if a store is elsewhere, where changes cannot be seen from here."""
     if remote_uri(workspace) or os.environ.get("W2V_DAGSTER_HOME"):
         return None
-    history = workspace.dagster_home / "history"
-    databases = local_database(workspace), history / "runs.db", history / "runs" / "index.db"
+    # Dagster's events, and not its runs, among which an idle daemon notes its heartbeats.
+    databases = local_database(workspace), workspace.dagster_home / "history/runs/index.db"
     asked = [[run.spec.name, run.spec.experiment, run.context.inputs.fingerprint] for run in runs]
     return digest([asked, list(map(database_stamp, databases))])
 

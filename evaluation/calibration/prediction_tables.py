@@ -38,6 +38,7 @@ def recalibrate_table(
         raise UserError(f"{file.name} would lose its formatting. Save it as CSV first.")
     if FORMATS.get(output.suffix.lower()) not in (None, kind):
         raise UserError(f"The output keeps the input's format. End its name with {file.suffix}.")
+    _require_replaceable(output, reading, column)
 
     def rewrite(cell: str, line: int) -> str:
         text = cell.strip('" \t')
@@ -65,6 +66,18 @@ def recalibrate_table(
             lines = (line for block in blocks for line in io.StringIO(block, newline=""))
             rewriter = _json_lines if kind == "jsonl" else _delimited
             out.writelines(codecs.iterencode(rewriter(lines, table, position, rewrite), encoding))
+
+
+def _require_replaceable(output: Path, reading: Reading, column: str) -> None:
+    """Only a table of such predictions is replaced: an earlier output, or the input itself."""
+    if output.is_file() and output.stat().st_size:
+        try:
+            for table in Tables(reading, [column]).of([single_file(output)]):
+                table.position(column)
+        except UserError:
+            raise UserError(
+                f"{output} exists, and has no column `{column}`. Choose another name, or remove it."
+            ) from None
 
 
 def _delimited(

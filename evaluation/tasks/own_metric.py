@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,8 @@ def score_name(metric: str) -> str:
 class OwnMetric:
     reference: str  # module:function
     function: Callable[[Model], Any]
-    version: str  # of its code
+    version: str  # of its code and data
+    guard: Callable[[], AbstractContextManager[None]] = nullcontext  # around each call
 
     @property
     def name(self) -> str:
@@ -29,14 +31,8 @@ class OwnMetric:
 
     def score(self, model: Model) -> dict[str, Score]:
         """Higher is better. NaN marks an example that the model cannot answer."""
-        try:
-            answer = self.function(model)
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[:2][-1]  # within the user's function
-            raise UserError(
-                f"The `metric` {self.reference} raised {type(error).__name__}: {error} "
-                f"({place.filename}, line {place.lineno})"
-            ) from error
+        with self.guard():
+            answer = self._call(model)
         values = np.atleast_1d(np.asarray(answer))
         if values.dtype.kind not in "biuf" or values.ndim > 1:
             raise UserError(
@@ -46,3 +42,13 @@ class OwnMetric:
         description = (self.function.__doc__ or "Your own metric.").strip().splitlines()[0]
         metric = Metric(self.name, description, questions=self.version)
         return by_name([Score(values.astype(np.float64), metric)])
+
+    def _call(self, model: Model) -> Any:
+        try:
+            return self.function(model)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[:2][-1]  # within the user's function
+            raise UserError(
+                f"The `metric` {self.reference} raised {type(error).__name__}: {error} "
+                f"({place.filename}, line {place.lineno})"
+            ) from error

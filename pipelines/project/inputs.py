@@ -1,6 +1,7 @@
 """The user's files as one run sees them: listed once, and told apart by their content."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -40,6 +41,7 @@ class Inputs:
         self._memo_file = workspace / "cache" / "digests" / f"{spec.name}.json"
         self._listings: dict[str, Listing] = {}
         self.stamps: dict[str, str] = {}
+        self._one_call, self._written = threading.Lock(), set[str]()
 
     def files(self, named: Named) -> list[SourceFile]:
         paths = [*named.paths, *(source_files(named.function) if named.function else [])]
@@ -113,15 +115,29 @@ class Inputs:
         try:
             yield
         finally:
-            # A listing settles it: some stores stamp a file otherwise when asked for it alone.
-            suspects = [f for f in files if len(files) > 1 or f.stamp() != self.stamps[f.name]]
-            now = _stamps_now(suspects)
-            for file in suspects:
-                if now.get(file.name) != self.stamps[file.name]:
-                    raise TemporaryError(
-                        f"{file.name} changed while it was read. Run again once it is complete; "
-                        "the files that were finished are not read again."
-                    )
+            self._require_unchanged(files)
+
+    @contextmanager
+    def calling(self, function: str) -> Iterator[None]:
+        """Refuses to call a function whose files have changed, unless it wrote them itself."""
+        files = self.files(Named(function=function))
+        with self._one_call:
+            self._require_unchanged([file for file in files if file.name not in self._written])
+            yield
+            self._written.update(self._changed(files))
+
+    def _require_unchanged(self, files: list[SourceFile]) -> None:
+        if changed := self._changed(files):
+            raise TemporaryError(
+                f"{changed[0]} changed during this run. Run again once it is complete; "
+                "what was finished is not done again."
+            )
+
+    def _changed(self, files: list[SourceFile]) -> list[str]:
+        # A listing settles it: some stores stamp a file otherwise when asked for it alone.
+        suspects = [f for f in files if len(files) > 1 or f.stamp() != self.stamps[f.name]]
+        now = _stamps_now(suspects)
+        return [file.name for file in suspects if now.get(file.name) != self.stamps[file.name]]
 
 
 def _stamps(listing: list[SourceFile]) -> dict[str, str]:

@@ -27,7 +27,7 @@ class Champion(NamedTuple):
 
     def beside(self, run_ids: Collection[str]) -> str:
         """Names it under a table of these runs."""
-        who = self.variant if self.run_id in run_ids else f"Another model of {self.variant}"
+        who = self.variant + ", as another run trained it," * (self.run_id not in run_ids)
         return (
             f"{who if self.variant else 'A model from elsewhere'} is the champion: "
             f"models:/{self.corpus}@champion, version {self.version}."

@@ -91,7 +91,7 @@ class TokensStage(CachedStage):
         entry = Entry(workspace, f"file/{key}")
 
         def write(folder: Path) -> Summary:
-            with inputs.unchanged([file]):
+            with inputs.unchanged([file]), inputs.unchanged(inputs.files(self.files)):
                 return {"tokens": read(folder).total}
 
         self.pin.add(entry.name)

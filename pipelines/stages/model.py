@@ -80,7 +80,8 @@ class TableStage(VariantStage):
         self.name, self.__doc__ = name, variant.tables[name]
 
     def write(self, folder: Path) -> Summary:
-        facts, plots = self.plan().describe(self.name, self.words.corpus)
+        with self.context.inputs.unchanged(self.context.inputs.files(self.files)):
+            facts, plots = self.plan().describe(self.name, self.words.corpus)
         for plot, data in plots.items():
             draw(folder, plot, *data)
         return facts
@@ -114,9 +115,9 @@ class ModelStage(VariantStage):
             model.notes["recipe"] = self.settings.public.model_dump(exclude_unset=True)
             model.write(folder)
 
-        model = fit(
-            self.words.corpus, plan, self.entry.checkpoints, self.variant, store, self.watch
-        )
+        inputs, checkpoints = self.context.inputs, self.entry.checkpoints
+        with inputs.unchanged(inputs.files(self.files)):
+            model = fit(self.words.corpus, plan, checkpoints, self.variant, store, self.watch)
         draw(folder, "losses", model.epochs)
         seconds = sum(epoch["seconds"] for epoch in model.epochs)
         words = sum(epoch["seconds"] * epoch["words_per_second"] for epoch in model.epochs)

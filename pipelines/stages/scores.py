@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +93,13 @@ class EvaluationStage(MeasuringStage):
 
     @cached_property
     def benchmarks(self) -> list[Benchmark | OwnMetric]:
-        sets = read_benchmarks(self.spec.options.benchmarks)
+        inputs, paths = self.context.inputs, self.spec.options.benchmarks
+        with inputs.unchanged(inputs.files(Named(paths))):
+            sets = read_benchmarks(paths)
         if (name := self.files.function) is None:
             return [*sets]
-        version = self.context.inputs.version(Named(function=name))
-        return [*sets, OwnMetric(name, import_function(name, "metric"), version)]
+        version, guard = inputs.version(Named(function=name)), partial(inputs.calling, name)
+        return [*sets, OwnMetric(name, import_function(name, "metric"), version, guard)]
 
     def scores(self, model: Model, parts: Sequence[Part] = HELD_OUT) -> dict[str, Score]:
         """Of any model, such as the champion, but never on data that it may have seen."""

@@ -34,3 +34,14 @@ def test_a_bad_value_leaves_the_table_as_it_was(tmp_path):
     with pytest.raises(w2v.UserError, match=r"line 3: '7'"):
         recalibrate_table(str(file), "p", 0.25, file)
     assert [each.read_text() for each in tmp_path.iterdir()] == [text]
+
+
+def test_only_a_table_with_the_column_is_replaced(tmp_path):
+    (source := tmp_path / "a.csv").write_text("id,p\n1,0.5\n")
+    (output := tmp_path / "b.csv").write_text("id,name\n1,precious\n")
+    with pytest.raises(w2v.UserError, match="has no column `p`"):
+        recalibrate_table(str(source), "p", 0.25, output)
+    assert "precious" in output.read_text()
+    output.write_text("p\n0.9\n")
+    recalibrate_table(str(source), "p", 0.25, output)
+    assert output.read_text() == "id,p\n1,0.2\n"

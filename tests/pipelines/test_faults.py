@@ -16,6 +16,7 @@ import pytest
 
 import w2v
 from pipelines import recovery
+from pipelines.stages.model import ModelStage
 from pipelines.tracking.logged_models import log_model
 from pipelines.workspace.folder import LEAST_FREE_BYTES
 from tests.corpora import planted_lines, write_lines
@@ -121,8 +122,26 @@ def test_a_file_that_changes_while_it_is_read_is_not_cached(project, monkeypatch
 
     project.add_data(1)
     monkeypatch.setattr(tokenising, "_tokenise_file", tokenise_while_it_grows)
-    assert "1.txt changed while it was read" in project.w2v("run", status=1)
+    assert "1.txt changed during this run" in project.w2v("run", status=1)
     assert len(list(project.workspace.root.glob("cache/file/*"))) == 1
+
+
+def test_no_score_is_kept_for_data_that_changed_during_the_run(project, own_modules, monkeypatch):
+    (project.folder / "my_metric.py").write_text(
+        "def given(model):\n"
+        "    log = 'calls.txt'\n"
+        "    print('once more', file=open(log, 'a'), flush=True)\n"
+        "    return float(open('value.txt').read())\n"
+    )
+    (project.folder / "calls.txt").write_text("its own writing is no fault\n")
+    (value := project.folder / "value.txt").write_text("1")
+    project.edit("keep: 1", "metric: my_metric:given")
+    with monkeypatch.context() as patch:
+        load = ModelStage.load
+        patch.setattr(ModelStage, "load", lambda stage: value.write_text("99") and load(stage))
+        assert "value.txt changed during this run" in project.w2v("run", status=1)
+    value.write_text("1")
+    assert project.run()[0]["metrics"]["my_metric.given"] == 1
 
 
 def test_a_disk_that_fills_during_promotion_loses_nothing(project, monkeypatch):

@@ -4,6 +4,7 @@ import sys
 from contextlib import contextmanager
 
 import dagster as dg
+from dagster._daemon.types import DaemonHeartbeat
 
 from pipelines.project.file import load_project
 from pipelines.repetition import repeated
@@ -63,8 +64,9 @@ def test_any_change_gives_a_whole_run(project, monkeypatch):
     project.add_data(1)
     assert not is_repeated()
     (project.folder / "data/1.txt").unlink()
-    assert is_repeated()
     with project.workspace.dagster() as instance:
+        instance.add_daemon_heartbeat(DaemonHeartbeat(0.0, "SENSOR", None, None))  # `w2v ui`, idle
+        assert is_repeated()
         instance.wipe_assets([dg.AssetKey(["toy", "tokens"])])
     assert not is_repeated()
     project.run()
