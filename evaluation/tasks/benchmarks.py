@@ -8,7 +8,7 @@ from evaluation.metrics import Metric, Score, by_name
 from w2v.arrays import Array
 from w2v.io.checksums import digest
 from w2v.models.base import Model
-from w2v.placement import Placed, on_host, placed, row_groups
+from w2v.placement import Placed, map_blocks, on_host, placed, row_groups
 from w2v.vectors.search import unit_rows
 
 COSMUL_EPSILON = 1e-6  # as in gensim
@@ -74,7 +74,7 @@ class Analogies:
         ids = [[found[word] for word in self.questions[at]] for at in np.flatnonzero(covered)]
         added, multiplied = right = np.full((2, len(covered)), np.nan)
         if ids:
-            right[:, covered] = _solve(placed(unit_rows(model.vectors), model.card), np.array(ids))
+            right[:, covered] = _solve(unit_rows(model.vectors), np.array(ids), model.card)
 
         whole = Metric(
             self.name, "The share of analogies solved.", questions=digest(self.questions)
@@ -93,13 +93,14 @@ class Analogies:
         return by_name(scores)
 
 
-def _solve(vectors: Placed, questions: Array) -> Array:
+def _solve(units: Array, questions: Array, card: str | None) -> Array:
     """[2, questions]: whether each rule's best word, other than the three given, is the fourth.
 
     Sets reuse a few words in many questions, so each word's cosines are taken once a block.
     """
-    right = np.zeros((2, len(questions)), bool)
-    for block in _blocks_of_few_words(questions, most_words=max(3, (1 << 24) // len(vectors))):
+    right, vectors = np.zeros((2, len(questions)), bool), placed(units, card)
+
+    def solve(block: list[int]) -> None:
         words, places = np.unique(questions[block, :3], return_inverse=True)
         shifted = vectors[words] @ vectors.T
         shifted += 1
@@ -111,6 +112,9 @@ def _solve(vectors: Placed, questions: Array) -> Array:
             right[:, asked] = (
                 _best_words(shifted, places[run], questions[asked]) == questions[asked, 3]
             )
+
+    most_words = max(3, (1 << 24) // len(units))
+    map_blocks(solve, _blocks_of_few_words(questions, most_words), card)
     return right
 
 
