@@ -235,7 +235,7 @@ def promote(
     assert chosen is not None
     with workspace.dagster() as instance:
         record_champion(instance, corpus, chosen.version)
-    say(f"models:/{corpus}@champion is version {chosen.version} ({chosen.variant}).")
+    say(f"models:/{corpus}@champion is now version {chosen.version} ({chosen.variant}).")
 
 
 def clean(
