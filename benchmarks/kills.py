@@ -47,7 +47,7 @@ def store_problems(store: Store) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", help="a small text file")
-    parser.add_argument("events", help="a small table with the columns session, item and time")
+    parser.add_argument("events", help="a table of session, item and time, enough for a champion")
     parser.add_argument("triples", help="a small file of triples")
     parser.add_argument("--kills", type=int, default=100)
     options, moments, failures = parser.parse_args(), random.Random(0), 0
