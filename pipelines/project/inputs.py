@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import psutil
 
@@ -40,11 +40,12 @@ class Inputs:
         self.workspace, self.spec = workspace, spec
         self._memo_file = workspace / "cache" / "digests" / f"{spec.name}.json"
         self._listings: dict[str, Listing] = {}
+        self._source_files = cache(source_files)
         self.stamps: dict[str, str] = {}
         self._one_call, self._written = threading.Lock(), set[str]()
 
     def files(self, named: Named) -> list[SourceFile]:
-        paths = [*named.paths, *(source_files(named.function) if named.function else [])]
+        paths = [*named.paths, *(self._source_files(named.function) if named.function else [])]
         for path in paths:
             if path not in self._listings:
                 listing = find_files(resolve(path))

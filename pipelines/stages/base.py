@@ -4,6 +4,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -93,6 +94,11 @@ class Stage(ABC):
     def files(self) -> Named:
         """The user's files that it reads."""
         return Named()
+
+    def reading_files(self) -> AbstractContextManager[None]:
+        """Fails at its end if they are no longer those that its key was made from."""
+        inputs = self.context.inputs
+        return inputs.unchanged(inputs.files(self.files))
 
     @property
     def recipe(self) -> Any:

@@ -91,7 +91,7 @@ class TokensStage(CachedStage):
         entry = Entry(workspace, f"file/{key}")
 
         def write(folder: Path) -> Summary:
-            with inputs.unchanged([file]), inputs.unchanged(inputs.files(self.files)):
+            with inputs.unchanged([file]), self.reading_files():
                 return {"tokens": read(folder).total}
 
         self.pin.add(entry.name)

@@ -80,7 +80,7 @@ class TableStage(VariantStage):
         self.name, self.__doc__ = name, variant.tables[name]
 
     def write(self, folder: Path) -> Summary:
-        with self.context.inputs.unchanged(self.context.inputs.files(self.files)):
+        with self.reading_files():
             facts, plots = self.plan().describe(self.name, self.words.corpus)
         for plot, data in plots.items():
             draw(folder, plot, *data)
@@ -115,9 +115,10 @@ class ModelStage(VariantStage):
             model.notes["recipe"] = self.settings.public.model_dump(exclude_unset=True)
             model.write(folder)
 
-        inputs, checkpoints = self.context.inputs, self.entry.checkpoints
-        with inputs.unchanged(inputs.files(self.files)):
-            model = fit(self.words.corpus, plan, checkpoints, self.variant, store, self.watch)
+        with self.reading_files():
+            model = fit(
+                self.words.corpus, plan, self.entry.checkpoints, self.variant, store, self.watch
+            )
         draw(folder, "losses", model.epochs)
         seconds = sum(epoch["seconds"] for epoch in model.epochs)
         words = sum(epoch["seconds"] * epoch["words_per_second"] for epoch in model.epochs)
