@@ -38,7 +38,6 @@ def recalibrate_table(
         raise UserError(f"{file.name} would lose its formatting. Save it as CSV first.")
     if FORMATS.get(output.suffix.lower()) not in (None, kind):
         raise UserError(f"The output keeps the input's format. End its name with {file.suffix}.")
-    _require_replaceable(output, reading, column)
 
     def rewrite(cell: str, line: int) -> str:
         text = cell.strip('" \t')
@@ -57,6 +56,7 @@ def recalibrate_table(
 
     for table in Tables(reading, [column]).of([file]):
         position = table.position(column)
+        _require_replaceable(output, reading, column)
         for _ in table.batches({column: position}):  # refuses rows whose cells are out of place
             pass
         with writing(output) as out:

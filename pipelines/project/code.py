@@ -32,7 +32,7 @@ def source_files(function: str) -> list[str]:
     code = [found[name] for name in sorted(found)]
     mine = [file for file in code if not any(map(file.is_relative_to, _INSTALLED))]
     places = [*dict.fromkeys([*(file.parent for file in mine), Path.cwd()])]
-    data = data_files([node for file in mine for node in _nodes(file)], places)
+    data = data_files(list(map(_nodes, mine)), places)
     return list(map(str, [*code, *data]))
 
 

@@ -22,14 +22,16 @@ LONGEST_NAME = 200
 DEEPEST = 3  # folders that are joined one by one, as in Path("a") / "b" / "c"
 
 
-def data_files(nodes: list[ast.AST], places: list[Path]) -> list[Path]:
-    """Those in these places, or in folders that the code names. Those that it writes are left out.
+def data_files(modules: list[list[ast.AST]], places: list[Path]) -> list[Path]:
+    """Those in these places, or in folders that the code names. A module's outputs are left out.
 
     The computed part of a name, as in f"pairs-{language}.csv", stands for anything.
     """
-    writing = (part for node in nodes for part in _written(node))
-    written = _patterns(node for part in writing for node in ast.walk(part))
-    patterns = _patterns(nodes)
+    patterns, written, read = set[str](), set[str](), set[str]()
+    for nodes in modules:  # what one module writes, another may read
+        writing = (part for node in nodes for part in _written(node))
+        own, outputs = _patterns(nodes), _patterns(n for part in writing for n in ast.walk(part))
+        patterns, written, read = patterns | own, written | outputs, read | own - outputs
     names = set(filter(_DATA_NAME.search, patterns))
     if not names:
         return []
@@ -40,7 +42,7 @@ def data_files(nodes: list[ast.AST], places: list[Path]) -> list[Path]:
         found = (at / name for at in folders for f in forms for name in glob.glob(f, root_dir=at))
         return {Path(os.path.normpath(file)) for file in found if file.is_file()}
 
-    read = names - written
+    read &= names
     spelt_out = {name for name in read if "*" not in os.path.basename(name)}
     return sorted(matches(spelt_out) | matches(read) - matches(names & written))
 

@@ -45,3 +45,5 @@ def test_only_a_table_with_the_column_is_replaced(tmp_path):
     output.write_text("p\n0.9\n")
     recalibrate_table(str(source), "p", 0.25, output)
     assert output.read_text() == "id,p\n1,0.2\n"
+    with pytest.raises(w2v.UserError, match=r"no columns named `q`.*: id, p"):
+        recalibrate_table(str(source), "q", 0.25, source)

@@ -29,6 +29,7 @@ FILES = "pairs.csv out.csv gold.db de[1].txt gold/en.tsv gold/de.tsv gold/old/x.
         ("Path('gold').glob('*.tsv')", "gold/de.tsv gold/en.tsv"),
         ("glob('*.csv'); Path('out.csv').write_text(text)", "pairs.csv"),
         ("open('pairs.csv'); open(f'{name}.csv', mode='w')", "pairs.csv"),
+        ("open('pairs.csv')\nopen('pairs.csv', 'w')", "pairs.csv"),  # each line is a module
         ("line.split('/') + line.split('.') + ['\\0', '..', 'missing.csv']", ""),
     ],
 )
@@ -36,5 +37,6 @@ def test_a_file_is_found_however_its_name_is_put_together(tmp_path, code, expect
     for file in map(tmp_path.joinpath, FILES.split()):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    found = data_files(list(ast.walk(ast.parse(code))), [tmp_path])
+    modules = [list(ast.walk(ast.parse(line))) for line in code.splitlines()]
+    found = data_files(modules, [tmp_path])
     assert [str(file.relative_to(tmp_path)) for file in found] == expected.split()
